@@ -1,0 +1,1 @@
+"""From a `Change` to risks, levels and findings."""

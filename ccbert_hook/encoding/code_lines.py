@@ -1,0 +1,64 @@
+"""Which lines of a hunk are new code, as opposed to comments, blank lines and reformatting."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from rapidfuzz.distance import Indel
+
+from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
+from ccbert_hook.git.languages import LANGUAGES
+
+_STRINGS = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"
+_WORD = re.compile(r"\w")
+_IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
+
+
+@dataclass(frozen=True, slots=True)
+class CodeLines:
+    """Positions are indexes into the hunk's lines."""
+
+    code: list[str]  # each line without its comment and white space
+    carried: dict[int, int]  # an added line -> the old line that has the same code
+    written: list[int]  # added lines of new code
+    erased: list[int]  # removed lines whose code is gone
+
+
+def code_lines(hunk: Hunk, language: str) -> CodeLines:
+    lines = hunk.lines
+    code = [_code_of(line.text, language) for line in lines]
+    old = [index for index, line in enumerate(lines) if line.origin != ADDED]
+    new = [index for index, line in enumerate(lines) if line.origin != REMOVED]
+    pairs = {
+        new[block.b + step]: old[block.a + step]
+        for block in Indel.editops([code[i] for i in old], [code[i] for i in new]).as_matching_blocks()
+        for step in range(block.size)
+    }
+    matched = {*pairs, *pairs.values()}
+    edited = [
+        index
+        for index, line in enumerate(lines)
+        if line.origin != CONTEXT and index not in matched and _WORD.search(code[index]) and not _IMPORT.match(line.text)
+    ]
+    return CodeLines(
+        code,
+        carried={index: source for index, source in pairs.items() if lines[index].origin == ADDED},
+        written=[index for index in edited if lines[index].origin == ADDED],
+        erased=[index for index in edited if lines[index].origin == REMOVED],
+    )
+
+
+def _code_of(text: str, language: str) -> str:
+    return "".join(_comments(language).sub(r"\g<string>", text).split())
+
+
+@cache
+def _comments(language: str) -> re.Pattern[str]:
+    """Matches a string, to keep, or a comment. It sees one line, as a hunk may start inside a block comment."""
+    forms = []
+    for opener in LANGUAGES[language][1]:
+        if opener == "/*":
+            forms += [r"/\*.*?(?:\*/|$)", r"^\s*\*(?:[\s/].*|$)"]
+        else:  # `$#`, `${#` and `\#` are code
+            forms.append(rf"(?<![$\\{{]){re.escape(opener)}.*" if opener == "#" else f"{re.escape(opener)}.*")
+    return re.compile("|".join([*forms, f"(?P<string>{_STRINGS})"]))

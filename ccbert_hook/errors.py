@@ -1,0 +1,2 @@
+class CcbertError(Exception):
+    """An expected problem. Its message is one sentence that gives the remedy."""

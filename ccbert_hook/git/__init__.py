@@ -1,0 +1,1 @@
+"""The index, commits and patch files, read into one `Change` structure."""

@@ -1,0 +1,82 @@
+"""What every reader produces."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+ADDED, REMOVED, CONTEXT = "+", "-", " "
+CONTEXT_LINES = 3
+
+
+class Reason(StrEnum):
+    """Why a file was not scored."""
+
+    BINARY = "binary"
+    CONFLICTED = "conflicted"
+    DELETED = "deleted"
+    EXAMPLE = "example"
+    GENERATED = "generated"
+    LFS = "lfs"
+    LOCK = "lock"
+    MERGED = "merged"
+    MISSING = "missing"
+    NOT_SOURCE = "not-source"
+    PROSE = "prose"
+    RENAMED = "renamed"
+    SHALLOW = "shallow"
+    SUBMODULE = "submodule"
+    SYMLINK = "symlink"
+    TEST = "test"
+    TOO_LARGE = "too-large"
+    UNCHANGED = "unchanged"
+    VENDORED = "vendored"
+
+
+class Line(NamedTuple):
+    origin: str  # ADDED, REMOVED or CONTEXT
+    text: str  # without its line end
+
+
+@dataclass(frozen=True, slots=True)
+class Hunk:
+    """The starts are those of the hunk header: counted from 1, or the line before when that side is empty."""
+
+    old_start: int
+    new_start: int
+    lines: list[Line]
+
+    def count(self, origin: str) -> int:
+        return sum(line.origin == origin for line in self.lines)
+
+    @property
+    def changed_lines(self) -> int:
+        return len(self.lines) - self.count(CONTEXT)
+
+    @property
+    def new_lines(self) -> int:
+        return len(self.lines) - self.count(REMOVED)
+
+    def new_line_number(self, index: int) -> int:
+        """Where `lines[index]` is in the new file; for a removed line, where it would be."""
+        return max(self.new_start, 1) + sum(line.origin != REMOVED for line in self.lines[:index])
+
+
+@dataclass(frozen=True, slots=True)
+class FileChange:
+    path: str
+    language: str
+    hunks: list[Hunk]
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    path: str
+    reason: Reason
+
+
+@dataclass(slots=True)
+class Change:
+    id: str
+    subject: str = ""
+    files: list[FileChange] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)

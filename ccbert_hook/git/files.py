@@ -1,0 +1,100 @@
+"""From listed files to a `Change`: the one path that staged changes, commits and training data all take."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ccbert_hook.git import classify, hunks
+from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
+from ccbert_hook.git.listing import Entry
+from ccbert_hook.git.objects import MAX_FILE_BYTES, ObjectReader
+
+MAX_CHANGED_LINES = 20_000
+MAX_CHANGED_CHARACTERS = 1_000_000
+MAX_LINE_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Versions:
+    """A source file's normalised content in each parent, and after the change."""
+
+    language: str
+    old: list[bytes]
+    new: bytes
+
+
+def reason_by_entry(entry: Entry) -> Reason | None:
+    """Why a file is ruled out before any blob is read."""
+    if entry.status == "U":
+        return Reason.CONFLICTED
+    mode = entry.new_mode if entry.new_id else entry.old_modes[0]
+    if reason := classify.reason_by_mode(mode) or classify.reason_by_name(entry.path):
+        return reason
+    if not entry.new_id:
+        return Reason.DELETED
+    if entry.new_id in entry.old_ids:
+        return Reason.RENAMED if entry.status == "R" else Reason.UNCHANGED
+    return None
+
+
+def read_versions(entry: Entry, objects: ObjectReader) -> Versions | Reason:
+    new = _read(entry.new_id, objects)
+    if isinstance(new, Reason):
+        return new
+    if reason := classify.reason_by_content(new):
+        return reason
+    if not (language := classify.language_of(entry.path, new)):
+        return Reason.NOT_SOURCE
+    old = []
+    for mode, blob_id in zip(entry.old_modes, entry.old_ids, strict=True):
+        content = _read(blob_id, objects) if blob_id and not classify.reason_by_mode(mode) else b""
+        if isinstance(content, Reason):
+            return content
+        old.append(content)
+    return Versions(language, old, new)
+
+
+def read_file(entry: Entry, objects: ObjectReader) -> FileChange | Skipped:
+    versions = reason_by_entry(entry) or read_versions(entry, objects)
+    if isinstance(versions, Reason):
+        return Skipped(entry.path, versions)
+    if len(versions.old) > 1:
+        own = hunks.diff(hunks.merge_base_text(versions.old, versions.new), versions.new)
+        return source_file(entry.path, versions.language, own, Reason.MERGED)
+    return source_file(entry.path, versions.language, hunks.diff(versions.old[0], versions.new))
+
+
+def source_file(
+    path: str, language: str, found: list[Hunk], if_empty: Reason = Reason.UNCHANGED
+) -> FileChange | Skipped:
+    if not found:
+        return Skipped(path, if_empty)
+    if any(len(line.text) > MAX_LINE_CHARACTERS for hunk in found for line in hunk.lines):
+        return Skipped(path, Reason.TOO_LARGE)
+    return FileChange(path, language, found)
+
+
+def assemble(change_id: str, subject: str, files: Iterable[FileChange | Skipped]) -> Change:
+    """Takes files in order, leaving out each one that would carry the change past its limits."""
+    change = Change(change_id, subject)
+    lines_left, characters_left = MAX_CHANGED_LINES, MAX_CHANGED_CHARACTERS
+    for file in files:
+        if isinstance(file, Skipped):
+            change.skipped.append(file)
+            continue
+        lines = sum(hunk.changed_lines for hunk in file.hunks)
+        characters = sum(len(line.text) for hunk in file.hunks for line in hunk.lines)
+        if lines > lines_left or characters > characters_left:
+            change.skipped.append(Skipped(file.path, Reason.TOO_LARGE))
+        else:
+            change.files.append(file)
+            lines_left, characters_left = lines_left - lines, characters_left - characters
+    return change
+
+
+def _read(blob_id: str, objects: ObjectReader) -> bytes | Reason:
+    blob = objects.read(blob_id.encode())
+    if blob is None:
+        return Reason.MISSING
+    if blob.size > MAX_FILE_BYTES:
+        return classify.reason_by_content(blob.data) or Reason.TOO_LARGE
+    return hunks.normalise(blob.data)

@@ -1,0 +1,93 @@
+"""Which files differ, from git's `--raw -z` listings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from ccbert_hook.git.process import Git, GitError
+
+_RAW = ("--raw", "-z", "--no-abbrev", "--ignore-submodules=none")
+_COMMIT_FORMAT = "--format=%x01%H%x00%P%x00%ct%x00%s%x00%b"
+_COMMITS_PER_CALL = 256
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One file. A merge has an old side for each parent. An absent side has the id ""."""
+
+    path: str
+    status: str
+    old_modes: tuple[str, ...]
+    old_ids: tuple[str, ...]
+    new_mode: str
+    new_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    id: str
+    parents: list[str]
+    time: int
+    subject: str
+    body: str
+    entries: list[Entry] = field(default_factory=list)
+
+
+def list_staged(git: Git, base: str) -> list[Entry]:
+    return _entries(_run_diff(git, "diff-index", "--cached", "--ita-invisible-in-index", base, "--"))
+
+
+def list_between(git: Git, base: str, tip: str) -> list[Entry]:
+    return _entries(_run_diff(git, "diff-tree", "-r", base, tip, "--"))
+
+
+def list_commits(git: Git, commit_ids: Sequence[str]) -> Iterator[Commit]:
+    """The commits in the order given. A merge lists only the files that differ from every parent."""
+    args = ("--stdin", "-r", "-c", "--root", "--always", "--encoding=UTF-8", _COMMIT_FORMAT)
+    for first in range(0, len(commit_ids), _COMMITS_PER_CALL):
+        batch = commit_ids[first : first + _COMMITS_PER_CALL]
+        try:
+            output = git.run("diff-tree", *_RAW, "-M", "-l1000", *args, stdin=_one_per_line(batch))
+        except GitError:  # one at a time, so that a commit's renames do not depend on its neighbours' blobs
+            output = b"".join(_run_diff(git, "diff-tree", *args, stdin=_one_per_line([one])) for one in batch)
+        yield from _commits(output)
+
+
+def _one_per_line(commit_ids: Sequence[str]) -> bytes:
+    return "".join(f"{commit_id}\n" for commit_id in commit_ids).encode()
+
+
+def _run_diff(git: Git, command: str, *args: str, stdin: bytes = b"") -> bytes:
+    try:
+        return git.run(command, *_RAW, "-M", "-l1000", *args, stdin=stdin)
+    except GitError:  # finding edited renames reads blobs, which a partial clone may lack
+        return git.run(command, *_RAW, "-M100%", *args, stdin=stdin)
+
+
+def _commits(output: bytes) -> list[Commit]:
+    commits: list[Commit] = []
+    fields = iter(output.split(b"\0"))
+    for raw in fields:
+        head = raw.lstrip(b"\n")
+        if head.startswith(b"\x01"):
+            parents, time, subject, body = (next(fields).decode(errors="replace") for _ in range(4))
+            commits.append(Commit(head[1:].decode(), parents.split(), int(time or 0), subject, body))
+        elif head:
+            commits[-1].entries.append(_entry(head, fields))
+    return commits
+
+
+def _entries(output: bytes) -> list[Entry]:
+    fields = iter(output.split(b"\0"))
+    return [_entry(head, fields) for head in fields if head]
+
+
+def _entry(head: bytes, fields: Iterator[bytes]) -> Entry:
+    *columns, status = head.lstrip(b":").decode().split()
+    sides = len(columns) // 2
+    modes = columns[:sides]
+    ids = [object_id if object_id.strip("0") else "" for object_id in columns[sides:]]
+    path = next(fields)
+    if sides == 2 and status[0] == "R":
+        path = next(fields)
+    return Entry(os.fsdecode(path), status[0], tuple(modes[:-1]), tuple(ids[:-1]), modes[-1], ids[-1])

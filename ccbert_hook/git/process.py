@@ -1,0 +1,71 @@
+"""Runs git's plumbing, which reads every repository layout and honours the hook's GIT_INDEX_FILE."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, cast
+
+from ccbert_hook.errors import CcbertError
+
+_READ_ONLY_AND_OFFLINE = {
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_ALLOW_PROTOCOL": "none",  # stops the lazy fetch in gits that predate GIT_NO_LAZY_FETCH
+    "GIT_FLUSH": "1",
+    "LC_ALL": "C",
+}
+
+
+class GitError(CcbertError):
+    def __init__(self, stderr: bytes) -> None:
+        lines = stderr.decode(errors="replace").strip().splitlines()
+        fatal = [line for line in lines if line.startswith("fatal: ")] or lines or ["no reason given"]
+        self.reason = fatal[0].removeprefix("fatal: ")
+        super().__init__(f"git could not read the repository ({self.reason}); run `git status` to see what it needs.")
+
+
+class Git:
+    def __init__(self, directory: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+        self.directory = directory
+        self.env = {**os.environ, **_READ_ONLY_AND_OFFLINE, **(env or {})}
+
+    def start(self, *args: str, stderr: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+        pipe = subprocess.PIPE
+        try:
+            return subprocess.Popen(
+                ["git", *args], cwd=self.directory, env=self.env, stdin=pipe, stdout=pipe, stderr=stderr
+            )
+        except FileNotFoundError:
+            raise CcbertError("git was not found; install it and put it on your PATH.") from None
+
+    def run(self, *args: str, stdin: bytes = b"") -> bytes:
+        process = self.start(*args, stderr=subprocess.PIPE)
+        stdout, stderr = process.communicate(stdin)
+        if process.returncode:
+            raise GitError(stderr)
+        return stdout
+
+    def lines(self, *args: str) -> list[str]:
+        return [os.fsdecode(line) for line in self.run(*args).splitlines()]
+
+
+class Conversation:
+    """A git process kept open to answer one question after another."""
+
+    def __init__(self, git: Git, *args: str) -> None:
+        self._process = git.start(*args)
+        self._questions = cast(IO[bytes], self._process.stdin)
+        self.answers = cast(IO[bytes], self._process.stdout)
+
+    def ask(self, question: bytes) -> None:
+        with suppress(BrokenPipeError):  # the reader finds the answer empty
+            self._questions.write(question)
+            self._questions.flush()
+
+    def close(self) -> None:
+        with suppress(BrokenPipeError):
+            self._questions.close()
+        self.answers.close()
+        self._process.wait()

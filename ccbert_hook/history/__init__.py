@@ -1,0 +1,1 @@
+"""Where each line came from, and which commits are bug fixes."""

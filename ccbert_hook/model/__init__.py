@@ -1,0 +1,1 @@
+"""The network, its NumPy and torch back ends, and the bundle format."""

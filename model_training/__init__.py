@@ -1,0 +1,1 @@
+"""Builds, trains and measures CCBERT bundles. Needs the `train` extra."""

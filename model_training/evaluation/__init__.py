@@ -1,0 +1,1 @@
+"""Accuracy, always beside that of counting lines."""

@@ -1,0 +1,1 @@
+"""CCBERT's four self-supervised objectives."""
