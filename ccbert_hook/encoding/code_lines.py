@@ -38,7 +38,10 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     edited = [
         index
         for index, line in enumerate(lines)
-        if line.origin != CONTEXT and index not in matched and _WORD.search(code[index]) and not _IMPORT.match(line.text)
+        if line.origin != CONTEXT
+        and index not in matched
+        and _WORD.search(code[index])
+        and not _IMPORT.match(line.text)
     ]
     return CodeLines(
         code,

@@ -38,9 +38,11 @@ _NAMES = {
         r"(?i)([.-]min\.[cm]?js|\.pb(\.gw)?\.(go|cc|h)|_pb2(_grpc)?\.pyi?|\.(g|freezed)\.dart|\.(designer|g)\.cs"
         r"|[._]generated\.\w+)$|^zz_generated"
     ),
-    Reason.TEST: re.compile(r"(?i:^test_|^(conftest|tests)\.|[._-](tests?|unittest)\.\w+$|\.spec\.\w+$|_spec\.(rb|lua)$)"
-                            r"|[a-z0-9]Tests?\.(?i:java|kt|scala|groovy|cs|php|swift)$"),
-}  # fmt: skip
+    Reason.TEST: re.compile(
+        r"(?i:^test_|^(conftest|tests)\.|[._-](tests?|unittest)\.\w+$|\.spec\.\w+$|_spec\.(rb|lua)$)"
+        r"|[a-z0-9]Tests?\.(?i:java|kt|scala|groovy|cs|php|swift)$"
+    ),
+}
 _JVM_MAIN_SOURCES = re.compile(r"(^|/)src/main/(java|kotlin|scala|groovy)/.*")
 _GENERATED_HEADER = re.compile(
     rb"(?im)^[ \t]*(#|//|/\*|\*|--|;|\"\"\").{0,120}?"

@@ -29,12 +29,12 @@ def merge_base_text(parents: Sequence[bytes], merged: bytes) -> bytes:
     new_in_all = set(first[0]).intersection(*(added for added, _ in others))
     gone_from_others = [{text for texts in removed.values() for text in texts} for _, removed in others]
     added, removed = first
+    own_edits = {added[number] for number in new_in_all}
     lines = [line + b"\n" for line in merged.split(b"\n")[:-1]]
     base: list[bytes] = []
     for number in range(1, len(lines) + 2):
-        replaced_by_own_line = any(added[own] == number for own in new_in_all) if number in removed else False
         for text in removed.get(number, ()):
-            if replaced_by_own_line or all(text in gone for gone in gone_from_others):
+            if number in own_edits or all(text in gone for gone in gone_from_others):
                 base.append(text)
         if number <= len(lines) and number not in new_in_all:
             base.append(lines[number - 1])

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ccbert_hook.git.process import Git, GitError
 
@@ -21,6 +21,9 @@ class Entry:
     old_ids: tuple[str, ...]
     new_mode: str
     new_id: str
+
+    def with_parent(self, other: "Entry") -> "Entry":
+        return replace(self, old_modes=self.old_modes + other.old_modes, old_ids=self.old_ids + other.old_ids)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ccbert_hook.assess.probability import SMALL_CHANGE_LINES
 from ccbert_hook.git.change import FileChange, Hunk, Line
+
+SMALL_CHANGE_HUNKS = 3
 
 
 @dataclass(slots=True)
@@ -17,6 +20,11 @@ class Example:
     is_fix: bool
     is_backwards: bool  # the commit undone: new to old
     blamed: list[list[int]] | None  # per hunk, the indexes of lines that a fix rewrote; None when unlabelled
+
+    @property
+    def is_small(self) -> bool:
+        hunks = [hunk for file in self.files for hunk in file.hunks]
+        return len(hunks) <= SMALL_CHANGE_HUNKS and sum(hunk.changed_lines for hunk in hunks) <= SMALL_CHANGE_LINES
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:

@@ -19,7 +19,6 @@ from model_training.corpus.examples import Example
 HORIZON_SECONDS = 730 * 24 * 3600
 MAX_HUNKS, MAX_ADDED_LINES = 100, 2999  # larger commits are imports and sweeps
 MAX_FIX_FILES, MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
-MAX_UNDONE_HUNKS, MAX_UNDONE_LINES = 3, 24
 ORDINARY_PER_UNDONE = 3  # every small fix is also stored backwards, and one in so many other small commits
 
 _TracedFile = tuple[FileChange, Versions, list[TracedHunk]]
@@ -47,7 +46,7 @@ def mine(clone: Path) -> Iterator[Example]:
             if 1 <= len(hunks) <= MAX_HUNKS and sum(traced.hunk.count(ADDED) for traced in hunks) <= MAX_ADDED_LINES:
                 example = Example(commit.id, commit.time, [file for file, _, _ in files], fixes, False, None)
                 examples.append((example, [traced.written for traced in hunks]))
-                if _is_worth_undoing(commit, fixes, hunks):
+                if _is_worth_undoing(example):
                     examples.append((Example(commit.id, commit.time, _undone(files), fixes, True, None), []))
     for example, written in examples:
         if not example.is_backwards and commits[-1].time - example.time > HORIZON_SECONDS:
@@ -72,12 +71,11 @@ def _trace(entry: Entry, objects: ObjectReader, provenance: Provenance) -> _Trac
     return (file, versions, traced) if isinstance(file, FileChange) else None
 
 
-def _is_worth_undoing(commit: Commit, fixes: bool, hunks: list[TracedHunk]) -> bool:
+def _is_worth_undoing(example: Example) -> bool:
     return (
-        len(hunks) <= MAX_UNDONE_HUNKS
-        and sum(traced.hunk.changed_lines for traced in hunks) <= MAX_UNDONE_LINES
-        and all(traced.hunk.old_start for traced in hunks)  # undoing a new file deletes it, which is never scored
-        and (fixes or int(commit.id[:8], 16) % ORDINARY_PER_UNDONE == 0)
+        example.is_small
+        and all(file.hunks[0].old_start for file in example.files)  # a new file undone is deleted, and never scored
+        and (example.is_fix or int(example.commit[:8], 16) % ORDINARY_PER_UNDONE == 0)
     )
 
 

@@ -1,0 +1,3 @@
+from ccbert_hook.cli.main import main
+
+main()

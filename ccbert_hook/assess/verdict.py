@@ -1,0 +1,69 @@
+"""One change's logits into its risk, level and findings."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from ccbert_hook.assess.assessment import Assessment, Finding, Level, ScoredHunk
+from ccbert_hook.assess.probability import calibrated_risk, hazard, sigmoid, unfix_evidence
+from ccbert_hook.encoding.encoder import EncodedHunk
+from ccbert_hook.git.change import CONTEXT, Change
+from ccbert_hook.model.config import Calibration
+from ccbert_hook.model.network import Logits
+
+_UNFIX = Finding("looks-like-unfix", "This edit reads like a bug fix run backwards.")
+
+
+def judge(
+    change: Change, hunks: Sequence[EncodedHunk], logits: Sequence[Sequence[Logits]], calibration: Calibration
+) -> Assessment:
+    """`logits` holds each hunk's windows."""
+    hazards = np.array([hazard([window.risk for window in windows]).sum() for windows in logits])
+    risk = float(calibrated_risk(hazards.sum(), calibration))
+    # Shared out so that the hunks' risks combine, by noisy-or, into the change's.
+    hunk_risks = -np.expm1(np.log1p(-risk) * hazards / hazards.sum())
+    scored = []
+    for encoded, windows, hunk_hazard, hunk_risk in zip(hunks, logits, hazards, hunk_risks, strict=True):
+        unfix = max(float(window.unfix) for window in windows)
+        is_unfix = unfix_evidence(unfix, encoded.hunk.changed_lines, len(hunks)) >= calibration.unfix
+        scored.append(
+            ScoredHunk(
+                id=_content_id(encoded),
+                path=encoded.path,
+                hunk=encoded.hunk,
+                risk=float(hunk_risk),
+                unfix=float(sigmoid(unfix)),
+                focus=encoded.code.erased[0] if is_unfix and encoded.code.erased else _most_to_blame(encoded, windows),
+                written_lines=len(encoded.code.written),
+                code_factor=float(hunk_hazard / hazard([window.size_risk for window in windows]).sum()),
+                findings=[_UNFIX] if is_unfix else [],
+            )
+        )
+    is_risky = risk >= calibration.elevated
+    if risk >= calibration.high:
+        level = Level.HIGH
+    elif is_risky or any(hunk.findings for hunk in scored):
+        level = Level.ELEVATED
+    else:
+        level = Level.LOW
+    return Assessment(
+        change.id, change.subject, change.skipped, level, risk, calibration.typical_risk, is_risky, scored
+    )
+
+
+def _most_to_blame(encoded: EncodedHunk, logits: Sequence[Logits]) -> int:
+    lines = encoded.hunk.lines
+    if not encoded.code.written:
+        return next(index for index, line in enumerate(lines) if line.origin != CONTEXT)
+    line_of_unit = np.concatenate([window.units.line for window in encoded.windows])
+    blame = np.concatenate([sigmoid(window.risk) * sigmoid(window.blame) for window in logits])
+    mean = np.bincount(line_of_unit, blame, len(lines)) / np.bincount(line_of_unit, minlength=len(lines)).clip(1)
+    return max(encoded.code.written, key=lambda index: mean[index])
+
+
+def _content_id(encoded: EncodedHunk) -> str:
+    """Stays the same when the hunk moves within its file."""
+    edits = "".join(f"\n{line.origin}{line.text}" for line in encoded.hunk.lines if line.origin != CONTEXT)
+    return hashlib.sha256(os.fsencode(encoded.path) + edits.encode()).hexdigest()[:12]

@@ -1,0 +1,27 @@
+"""The `ccbert-hook` command."""
+
+import io
+import os
+import sys
+
+import click
+
+from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
+from ccbert_hook.cli.installing import install, uninstall
+from ccbert_hook.cli.scoring import check, patch, scan
+
+
+@click.group(commands=[check, scan, patch, install, uninstall])
+@click.version_option(package_name="ccbert-hook")
+def cli() -> None:
+    """Warns when a change is likely to introduce a defect, and says where and why."""
+
+
+def main() -> None:
+    # Windows are scored on threads of our own, and the libraries' pools would only compete with them.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    # Read from the raw arguments, so that a mistyped option cannot block a commit either.
+    never_blocks = "--hook" in sys.argv and not any(argument.startswith("--fail-on") for argument in sys.argv)
+    run_command(cli, "ccbert-hook", failure_code=0 if never_blocks else COULD_NOT_RUN)

@@ -1,0 +1,41 @@
+"""A change as the network's input. Training and scoring both come through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ccbert_hook.encoding.code_lines import CodeLines, code_lines
+from ccbert_hook.encoding.measures import hunk_counts, window_measures
+from ccbert_hook.encoding.units import Units, align, windows
+from ccbert_hook.encoding.vocabulary import Vocabulary
+from ccbert_hook.git.change import FileChange, Hunk
+from ccbert_hook.model.config import Architecture
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    units: Units
+    measures: NDArray[np.float16]
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedHunk:
+    path: str
+    hunk: Hunk
+    code: CodeLines
+    windows: list[Window]
+
+
+def encode_files(files: Sequence[FileChange], vocabulary: Vocabulary, architecture: Architecture) -> list[EncodedHunk]:
+    if not files:
+        return []
+    code = [[code_lines(hunk, file.language) for hunk in file.hunks] for file in files]
+    encoded = []
+    for file, code_of_file, counts_of_file in zip(files, code, hunk_counts(files, code), strict=True):
+        for hunk, lines, counts in zip(file.hunks, code_of_file, counts_of_file, strict=True):
+            pieces = windows(align(hunk, vocabulary, architecture.alignment), architecture)
+            measured = [Window(piece, window_measures(piece, lines, counts)) for piece in pieces]
+            encoded.append(EncodedHunk(file.path, hunk, lines, measured))
+    return encoded

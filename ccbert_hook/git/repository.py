@@ -1,0 +1,85 @@
+"""The staged change, commits and ranges of the repository that the user is in."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.attributes import CommittedAttributes, marked_in_index
+from ccbert_hook.git.change import Change, Reason, Skipped
+from ccbert_hook.git.files import assemble, read_file, reason_by_entry
+from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
+from ccbert_hook.git.objects import ObjectReader
+from ccbert_hook.git.process import Git, GitError
+from ccbert_hook.git.revisions import find_commit
+
+STAGED = "staged"
+
+
+class Repository:
+    def __init__(self) -> None:
+        try:
+            answers = Git().lines("rev-parse", "--absolute-git-dir", "--is-bare-repository", "--show-cdup")
+        except GitError as error:
+            if "not a git repository" not in error.reason:
+                raise
+            raise CcbertError("this is not a git repository; run the command inside one.") from None
+        git_dir, is_bare, to_top = (*answers, "")[:3]
+        self._git_dir = Path(git_dir)
+        self._is_bare = is_bare == "true"
+        # git runs at the top level, where the paths that it lists and those that it takes agree.
+        located = {
+            name: str(Path(os.environ[name]).absolute()) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ
+        }
+        self.git = Git(Path(to_top), located)
+        self._objects = ObjectReader(self.git)
+        self._attributes = CommittedAttributes(self.git, self._objects)
+
+    def close(self) -> None:
+        self._objects.close()
+
+    def staged(self) -> Change:
+        if self._is_bare:
+            raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
+        entries = list_staged(self.git, find_commit(self.git, "HEAD") or self._empty_tree())
+        merged: list[Skipped] = []
+        merge_heads = self._git_dir / "MERGE_HEAD"
+        for other_parent in merge_heads.read_text().split() if merge_heads.is_file() else ():
+            against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
+            merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
+            entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
+        change = self._read(STAGED, "", entries, lambda paths: marked_in_index(self.git, paths))
+        change.skipped += merged
+        return change
+
+    def commits(self, commit_ids: Sequence[str]) -> Iterator[Change]:
+        for commit in list_commits(self.git, commit_ids):
+            if self._parents_were_cut_off(commit):
+                skipped = [Skipped(entry.path, Reason.SHALLOW) for entry in commit.entries]
+                yield Change(commit.id, commit.subject, skipped=skipped)
+            else:
+                yield self._read_committed(commit.id, commit.subject, commit.entries)
+
+    def between(self, base: str | None, tip: str, subject: str) -> Change:
+        return self._read_committed(tip, subject, list_between(self.git, base or self._empty_tree(), tip))
+
+    def _read_committed(self, commit_id: str, subject: str, entries: list[Entry]) -> Change:
+        return self._read(commit_id, subject, entries, lambda paths: self._attributes.marked(commit_id, paths))
+
+    def _read(
+        self, change_id: str, subject: str, entries: list[Entry], marked_among: Callable[[list[str]], dict[str, Reason]]
+    ) -> Change:
+        marked = marked_among([entry.path for entry in entries if not reason_by_entry(entry)])
+        files = (
+            Skipped(entry.path, marked[entry.path]) if entry.path in marked else read_file(entry, self._objects)
+            for entry in entries
+        )
+        return assemble(change_id, subject, files)
+
+    def _parents_were_cut_off(self, commit: Commit) -> bool:
+        """A shallow clone's oldest commit looks as if it added every file."""
+        stored = None if commit.parents else self._objects.read(commit.id.encode())
+        return stored is not None and b"\nparent " in stored.data.partition(b"\n\n")[0]
+
+    def _empty_tree(self) -> str:
+        return self.git.lines("hash-object", "-t", "tree", "--stdin")[0]

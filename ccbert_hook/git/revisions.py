@@ -1,0 +1,66 @@
+"""What the user typed as a range, resolved to commits."""
+
+import re
+from dataclasses import dataclass
+
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.process import Git, GitError
+
+
+@dataclass(frozen=True)
+class Range:
+    start: str | None  # None: from before the first commit
+    dots: str  # "" for one revision
+    end: str
+
+    def commit_ids(self, git: Git) -> list[str]:
+        """Newest first, as `git log` lists them."""
+        if not self.dots:
+            return [self.end]
+        return git.lines("rev-list", f"{self.start}{self.dots}{self.end}" if self.start else self.end, "--")
+
+    def fork_point(self, git: Git) -> str | None:
+        """The commit that a squashed range is compared with."""
+        if not self.start:
+            return None
+        try:
+            return git.lines("merge-base", self.start, self.end)[0]
+        except GitError:
+            raise CcbertError("the range's ends share no commit here; fetch more history, or drop --squash.") from None
+
+
+def parse_range(git: Git, typed: str) -> Range:
+    start, dots, end = typed.partition("..." if "..." in typed else "..")
+    if not dots:
+        return Range(None, "", _require_commit(git, typed))
+    end_id = _require_commit(git, end or "HEAD")
+    # `HEAD~10..HEAD` in a younger repository means all that there is.
+    counted_back = re.fullmatch(r"(.+)~[0-9]+", start)
+    if (
+        counted_back
+        and not find_commit(git, start)
+        and find_commit(git, counted_back[1]) == end_id
+        and not _is_shallow(git)
+    ):
+        return Range(None, dots, end_id)
+    return Range(_require_commit(git, start or "HEAD"), dots, end_id)
+
+
+def find_commit(git: Git, revision: str) -> str | None:
+    try:
+        found = git.lines("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")[-1]
+    except GitError:
+        return None
+    return None if found.startswith("^") else found
+
+
+def _require_commit(git: Git, revision: str) -> str:
+    if found := find_commit(git, revision):
+        return found
+    if _is_shallow(git):
+        raise CcbertError(f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`.")
+    raise CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
+
+
+def _is_shallow(git: Git) -> bool:
+    return git.lines("rev-parse", "--is-shallow-repository") == ["true"]

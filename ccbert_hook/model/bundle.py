@@ -1,0 +1,94 @@
+"""A model as one folder: settings, weights and vocabulary. Loading one runs no code from it."""
+
+import json
+import zlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from ccbert_hook.encoding.vocabulary import Vocabulary
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.config import Architecture, Calibration
+from ccbert_hook.model.network import defect_head_shapes, encoder_shapes
+
+FORMAT = 1
+SHIPPED = Path(__file__).parent.parent / "models" / "compact"
+_CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    architecture: Architecture
+    vocabulary: Vocabulary
+    weights: dict[str, NDArray[np.float16]]
+    calibration: Calibration | None  # None for an encoder that has only been pre-trained
+    seen: dict[str, str]  # repository -> its role in making this model
+
+    def require_calibration(self) -> Calibration:
+        if self.calibration is None:
+            raise CcbertError(f"the model {self.name} is only pre-trained; run `ccbert-train finetune defect` on it.")
+        return self.calibration
+
+    def save(self, folder: Path) -> None:
+        files = {_WEIGHTS: safetensors.numpy.save(self.weights), _VOCABULARY: self.vocabulary.definition.encode()}
+        config = {
+            "format": FORMAT,
+            "name": self.name,
+            "architecture": asdict(self.architecture),
+            "calibration": self.calibration and asdict(self.calibration),
+            "crc32": {name: zlib.crc32(content) for name, content in files.items()},
+            "seen": self.seen,
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in (*files.items(), (_CONFIG, json.dumps(config, indent=2).encode() + b"\n")):
+            write_atomically(folder / name, content)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(path.name + ".partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def load_bundle(folder: Path = SHIPPED) -> Bundle:
+    try:
+        return _read(folder)
+    except CcbertError:
+        raise
+    except Exception as error:  # tokenizers raises plain Exception
+        remedy = "reinstall ccbert-hook" if folder == SHIPPED else "point --model at a whole bundle, or leave it out"
+        remedy += " (under pre-commit, run `pre-commit clean`)" if folder == SHIPPED else ""
+        raise CcbertError(f"the model in {folder} is missing or damaged ({_fault(error)}); {remedy}.") from error
+
+
+def _read(folder: Path) -> Bundle:
+    config = json.loads((folder / _CONFIG).read_bytes())
+    if config["format"] != FORMAT:
+        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
+    files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
+    for name, content in files.items():
+        if zlib.crc32(content) != config["crc32"][name]:
+            raise _DamageError(f"{name} fails its checksum")
+    architecture = Architecture(**config["architecture"])
+    numbers = config["calibration"]
+    calibration = None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
+    weights = safetensors.numpy.load(files[_WEIGHTS])
+    shapes = encoder_shapes(architecture) | (defect_head_shapes(architecture) if calibration else {})
+    if any(name not in weights or weights[name].shape != shape for name, shape in shapes.items()):
+        raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
+    vocabulary = Vocabulary(files[_VOCABULARY].decode())
+    return Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, dict(config["seen"]))
+
+
+class _DamageError(Exception):
+    pass
+
+
+def _fault(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{Path(error.filename).name} cannot be read"
+    return str(error) if isinstance(error, _DamageError) else f"{_CONFIG} is not valid"

@@ -1,0 +1,138 @@
+"""CCBERT and its heads, written once over the few operations that NumPy and torch spell differently."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ccbert_hook.encoding.measures import MEASURES
+from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
+from ccbert_hook.model.config import Architecture
+
+Array = Any  # a NumPy array or a torch tensor
+Shapes = dict[str, tuple[int, ...]]
+NORM_EPSILON = 1e-5
+_HEAD_WIDTH = 128
+
+
+class Operations(Protocol):
+    def embed(self, table: Array, ids: Array) -> Array: ...
+    def linear(self, x: Array, weight: Array, bias: Array) -> Array: ...
+    def layer_norm(self, x: Array, weight: Array, bias: Array) -> Array: ...
+    def gelu(self, x: Array) -> Array: ...
+    def attention(self, query: Array, key: Array, value: Array, present: Array) -> Array: ...
+    def dropout(self, x: Array) -> Array: ...
+    def concatenate(self, parts: Sequence[Array]) -> Array: ...
+    def mean(self, x: Array, included: Array) -> Array: ...
+
+
+class Batch(NamedTuple):
+    """Windows by units, but for the measures."""
+
+    old: Array
+    new: Array
+    action: Array
+    present: Array  # False on padding
+    measures: Array
+
+
+class Logits(NamedTuple):
+    risk: Array  # per window: a later fix rewrites one of its lines
+    size_risk: Array  # the same, from the measures alone
+    unfix: Array  # per window: it is a fix run backwards
+    blame: Array  # per unit: if the window is fixed, this unit's line is
+
+
+def linear_shapes(name: str, inputs: int, outputs: int) -> Shapes:
+    return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
+
+
+def norm_shapes(name: str, width: int) -> Shapes:
+    return {f"{name}.weight": (width,), f"{name}.bias": (width,)}
+
+
+def encoder_shapes(architecture: Architecture) -> Shapes:
+    width = architecture.width
+    shapes: Shapes = {
+        "tokens": (architecture.vocabulary_size, width),
+        "actions": (HIDDEN_ACTION + 1, width),
+        "positions": (architecture.max_units, width),
+        **norm_shapes("norm", width),
+    }
+    if architecture.project_old:
+        shapes |= linear_shapes("old_side", width, width)
+    for layer in range(architecture.layers):
+        shapes |= linear_shapes(f"{layer}.attend.in", width, 3 * width)
+        shapes |= linear_shapes(f"{layer}.attend.out", width, width)
+        shapes |= norm_shapes(f"{layer}.attend.norm", width)
+        shapes |= _perceptron_shapes(f"{layer}.feed", width, architecture.feed_forward, width)
+        shapes |= norm_shapes(f"{layer}.feed.norm", width)
+    return shapes
+
+
+def defect_head_shapes(architecture: Architecture) -> Shapes:
+    pooled = 2 * architecture.width
+    return {
+        **_perceptron_shapes("risk", pooled + len(MEASURES), _HEAD_WIDTH, 1),
+        **_perceptron_shapes("size_risk", len(MEASURES), _HEAD_WIDTH, 1),
+        **_perceptron_shapes("unfix", pooled, _HEAD_WIDTH, 1),
+        **linear_shapes("blame", architecture.width, 1),
+    }
+
+
+def _perceptron_shapes(name: str, inputs: int, hidden: int, outputs: int) -> Shapes:
+    return linear_shapes(f"{name}.in", inputs, hidden) | linear_shapes(f"{name}.out", hidden, outputs)
+
+
+class Network:
+    def __init__(self, architecture: Architecture, weights: Mapping[str, Array], operations: Operations) -> None:
+        self.architecture = architecture
+        self.weights = weights
+        self.ops = operations
+
+    def encode(self, old: Array, new: Array, action: Array, present: Array) -> Array:
+        """The last layer: windows by units by width."""
+        ops, weights, norm_first = self.ops, self.weights, self.architecture.norm_first
+        old_side = ops.embed(weights["tokens"], old)
+        if self.architecture.project_old:
+            old_side = self.linear("old_side", old_side)
+        x = old_side + ops.embed(weights["tokens"], new) + ops.embed(weights["actions"], action)
+        x = x + weights["positions"][: action.shape[1]]
+        x = ops.dropout(x if norm_first else self.norm("norm", x))
+        for layer in range(self.architecture.layers):
+            for name, attends in ((f"{layer}.attend", True), (f"{layer}.feed", False)):
+                y = self.norm(f"{name}.norm", x) if norm_first else x
+                x = x + ops.dropout(self._attend(name, y, present) if attends else self._perceptron(name, y))
+                x = x if norm_first else self.norm(f"{name}.norm", x)
+        return self.norm("norm", x) if norm_first else x
+
+    def pool(self, last_layer: Array, batch: Batch) -> Array:
+        """The paper's vector, the mean of every unit, followed by the mean of the edited ones."""
+        edited = batch.present & (batch.action != EQUAL)
+        return self.ops.concatenate([self.ops.mean(last_layer, batch.present), self.ops.mean(last_layer, edited)])
+
+    def heads(self, last_layer: Array, pooled: Array, measures: Array) -> Logits:
+        return Logits(
+            risk=self._perceptron("risk", self.ops.concatenate([pooled, measures]))[..., 0],
+            size_risk=self._perceptron("size_risk", measures)[..., 0],
+            unfix=self._perceptron("unfix", pooled)[..., 0],
+            blame=self.linear("blame", last_layer)[..., 0],
+        )
+
+    def __call__(self, batch: Batch) -> Logits:
+        last_layer = self.encode(batch.old, batch.new, batch.action, batch.present)
+        return self.heads(last_layer, self.pool(last_layer, batch), batch.measures)
+
+    def linear(self, name: str, x: Array) -> Array:
+        return self.ops.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+
+    def norm(self, name: str, x: Array) -> Array:
+        return self.ops.layer_norm(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+
+    def _perceptron(self, name: str, x: Array) -> Array:
+        return self.linear(f"{name}.out", self.ops.gelu(self.linear(f"{name}.in", x)))
+
+    def _attend(self, name: str, x: Array, present: Array) -> Array:
+        windows, units, width = x.shape
+        projected = self.linear(f"{name}.in", x).reshape(windows, units, 3, self.architecture.heads, -1)
+        query, key, value = (projected[:, :, part].swapaxes(1, 2) for part in range(3))
+        mixed = self.ops.attention(query, key, value, present)
+        return self.linear(f"{name}.out", mixed.swapaxes(1, 2).reshape(windows, units, width))

@@ -1,0 +1,82 @@
+"""The network on NumPy: no torch to install or import."""
+
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from ccbert_hook.encoding.encoder import Window
+from ccbert_hook.model.batching import pad
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.network import NORM_EPSILON, Array, Logits, Network
+
+_WINDOWS_PER_THREAD = 4
+_MAX_THREADS = 8
+
+
+class NumpyOperations:
+    def embed(self, table: Array, ids: Array) -> Array:
+        return table[ids].astype(np.float32)
+
+    def linear(self, x: Array, weight: Array, bias: Array) -> Array:
+        y = x @ weight.T
+        y += bias
+        return y
+
+    def layer_norm(self, x: Array, weight: Array, bias: Array) -> Array:
+        y = x - x.mean(axis=-1, keepdims=True)
+        y /= np.sqrt(np.vecdot(y, y)[..., None] / y.shape[-1] + NORM_EPSILON)
+        y *= weight
+        y += bias
+        return y
+
+    def gelu(self, x: Array) -> Array:
+        """0.5 x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))), without temporaries."""
+        y = x * x
+        y *= 0.0356774081
+        y += 0.7978845608
+        y *= x
+        np.tanh(y, out=y)
+        y += 1
+        y *= x
+        y *= 0.5
+        return y
+
+    def attention(self, query: Array, key: Array, value: Array, present: Array) -> Array:
+        scores = (query * query.shape[-1] ** -0.5) @ key.swapaxes(-1, -2)
+        if not present.all():
+            scores = np.where(present[:, None, None], scores, -np.inf)
+        scores -= scores.max(axis=-1, keepdims=True)
+        np.exp(scores, out=scores)
+        return (scores @ value) / scores.sum(axis=-1, keepdims=True)
+
+    def dropout(self, x: Array) -> Array:
+        return x
+
+    def concatenate(self, parts: Sequence[Array]) -> Array:
+        return np.concatenate(parts, axis=-1)
+
+    def mean(self, x: Array, included: Array) -> Array:
+        shares = included.astype(np.float32)[:, None]
+        return (shares @ x)[:, 0] / np.maximum(shares.sum(axis=-1), 1)
+
+
+class NumpyBackend:
+    """Runs each window alone: no padding, and a score that is the same to the last bit in any company."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        # Only the rows of the token table that are looked up need widening.
+        weights = {name: w if name == "tokens" else w.astype(np.float32) for name, w in bundle.weights.items()}
+        self._network = Network(bundle.architecture, weights, NumpyOperations())
+
+    def run(self, windows: Sequence[Window]) -> list[Logits]:
+        threads = min(len(windows) // _WINDOWS_PER_THREAD, os.cpu_count() or 1, _MAX_THREADS)
+        if threads < 2:
+            return [self._run_one(window) for window in windows]
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(self._run_one, windows))
+
+    def _run_one(self, window: Window) -> Logits:
+        return Logits(*(output[0] for output in self._network(pad([window], len(window.units)))))

@@ -1,0 +1,56 @@
+"""A run's state in one safetensors file, replaced atomically."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import safe_open
+from torch import Tensor
+
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.bundle import write_atomically
+
+Weights = dict[str, Tensor]
+
+
+@dataclass
+class Progress:
+    settings: str
+    step: int = 0
+    units: int = 0
+    seconds: float = 0.0
+    validations: int = 0
+    best_score: float = float("-inf")
+
+
+def save_checkpoint(
+    path: Path, progress: Progress, weights: Weights, best: Weights, optimiser: torch.optim.Optimizer
+) -> None:
+    tensors = {f"best/{name}": weight for name, weight in best.items()}
+    for name, weight in weights.items():
+        tensors[f"weights/{name}"] = weight
+        tensors |= {f"{moment}/{name}": value for moment, value in optimiser.state[weight].items()}
+    on_cpu = {name: tensor.detach().cpu() for name, tensor in tensors.items()}
+    write_atomically(path, safetensors.torch.save(on_cpu, {"progress": json.dumps(asdict(progress))}))
+
+
+def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser: torch.optim.Optimizer) -> Progress:
+    """Loads the checkpoint, if there is one, into the arguments."""
+    if not path.exists():
+        return Progress(settings)
+    with safe_open(path, "pt") as stored:
+        progress = Progress(**json.loads(stored.metadata()["progress"]))
+        if progress.settings != settings:
+            raise CcbertError(f"{path.parent} holds a run with other settings; choose another --out, or delete it.")
+        for key in stored.keys():  # noqa: SIM118 (not a dict)
+            part, _, name = key.partition("/")
+            tensor = stored.get_tensor(key).to(weights[name].device)
+            if part == "weights":
+                weights[name].data.copy_(tensor)
+            elif part == "best":
+                best[name] = tensor
+            else:
+                optimiser.state[weights[name]][part] = tensor
+    return progress

@@ -1,0 +1,71 @@
+"""The network's sizes, each with the way it is pre-trained."""
+
+from dataclasses import dataclass, replace
+
+from ccbert_hook.model.config import Architecture
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A run lasts `steps`, or `minutes` when that is set. The learning rate falls to zero over it."""
+
+    steps: int
+    batch_size: int
+    learning_rate: float
+    warm_up: float  # share of the run
+    dropout: float
+    minutes: float | None = None
+    weight_decay: float = 0.01
+    validations: int = 6
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Preset:
+    architecture: Architecture
+    pretraining: Schedule
+    shared_pass: bool  # one forward pass serves the four objectives
+    vocabulary_from: str | None = None  # a Hugging Face model; otherwise one is trained on the corpus
+
+
+_COMPACT = Preset(
+    Architecture(
+        vocabulary_size=8192,
+        width=256,
+        layers=4,
+        heads=4,
+        feed_forward=1024,
+        max_units=192,
+        context_units=40,
+        alignment="levenshtein",
+        project_old=True,
+        norm_first=True,
+    ),
+    Schedule(steps=50_000, batch_size=768, learning_rate=2e-3, warm_up=0.03, dropout=0.0, weight_decay=0.05),
+    shared_pass=True,
+)
+PRESETS = {
+    "compact": _COMPACT,
+    "paper": Preset(
+        Architecture(
+            vocabulary_size=50265,
+            width=512,
+            layers=4,
+            heads=8,
+            feed_forward=2048,
+            max_units=256,
+            context_units=256,
+            alignment="difflib",
+            project_old=False,
+            norm_first=False,
+        ),
+        Schedule(steps=500_000, batch_size=64, learning_rate=3e-4, warm_up=0.02, dropout=0.1),
+        shared_pass=False,
+        vocabulary_from="FacebookAI/roberta-base",
+    ),
+    "tiny": Preset(
+        replace(_COMPACT.architecture, vocabulary_size=512, width=32, layers=1, heads=2, feed_forward=64),
+        replace(_COMPACT.pretraining, steps=200, batch_size=16),
+        shared_pass=True,
+    ),
+}

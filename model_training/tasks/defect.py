@@ -1,0 +1,116 @@
+"""Fine-tunes the encoder, and the heads that the hook uses, on labels mined from history."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
+from ccbert_hook.model.torch_backend import bundle_weights
+from model_training.corpus.layout import ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
+from model_training.dataset import Dataset, Indexes
+from model_training.evaluation.metrics import figures_by_repository, mean_figures
+from model_training.evaluation.predictions import predict
+from model_training.evaluation.run import predict_with, report
+from model_training.loop import for_bundle, initial_weights, train
+from model_training.presets import Schedule
+from model_training.tasks.calibration import calibrate
+
+SCHEDULE = Schedule(steps=12_000, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
+_YEAR_SECONDS = 365 * 24 * 3600
+_PERIOD_SPEED = 10.0  # each period's offset sees few examples, so it must move faster than other weights
+_UNFIX_WEIGHT_OF_LARGER_CHANGES = 0.1
+_KIND_WEIGHT = 0.2
+_BLAME_WEIGHT = 0.1
+
+
+class DefectTask:
+    def __init__(self, corpus: Corpus, device: str) -> None:
+        self.data = data = Dataset.of_role(corpus, "train", device)
+        self.held_out = Dataset.of_role(corpus, "validation", device)
+        for role, dataset in (("train", data), ("validation", self.held_out)):
+            if not {0, 1} <= set(dataset["change.buggy"]):
+                raise CcbertError(
+                    f"the `{role}` repositories lack buggy or clean commits; add one with over two years of fixes."
+                )
+        labelled, small = data.per_window("change.buggy") != UNLABELLED, data.per_window("change.is_small")
+        is_fix, is_backwards = data.per_window("change.is_fix"), data.per_window("change.is_backwards")
+        self.windows = np.flatnonzero(labelled | small)
+
+        # How often code gets blamed differs by project and year, with their habits of writing messages. Offsets
+        # absorb that in training, so that the encoder gains nothing by recognising a project.
+        year = data.per_window("change.time") // _YEAR_SECONDS
+        periods, period = np.unique(year * len(data.repositories) + data.per_window("change.repository"), False, True)
+        self._periods = len(periods)
+        # The figure that matters is per commit, so each window of a large commit counts for less.
+        risk_weight = labelled / np.sqrt(np.bincount(data["window.change"])[data["window.change"]])
+        targets = {
+            "period": period,
+            "blamed": data["window.blamed"].astype(np.float32),
+            "risk_weight": (risk_weight / risk_weight[self.windows].mean()).astype(np.float32),
+            "unfix": (is_fix & is_backwards).astype(np.float32),
+            "unfix_weight": np.where(small, 1, _UNFIX_WEIGHT_OF_LARGER_CHANGES).astype(np.float32),
+            "kind": np.stack([is_fix, is_backwards], axis=1).astype(np.float32),
+            "small": small.astype(np.float32),
+        }
+        self._targets = {name: data.to_device(values) for name, values in targets.items()}
+
+    def training_only_shapes(self, width: int) -> Shapes:
+        offsets = {f"{head}.offsets": (self._periods,) for head in ("risk", "size_risk", "unfix")}
+        return offsets | linear_shapes("kind", 2 * width, 2)
+
+    def losses(self, network: Network, windows: Indexes) -> dict[str, Tensor]:
+        batch, flags = self.data.batch(windows)
+        rows = self.data.to_device(windows)
+        target = {name: values[rows] for name, values in self._targets.items()}
+        last_layer = network.encode(batch.old, batch.new, batch.action, batch.present)
+        pooled = network.pool(last_layer, batch)
+        logits = network.heads(last_layer, pooled, batch.measures)
+
+        def with_offset(head: str, label: Tensor, weight: Tensor) -> Tensor:
+            offsets = network.weights[f"{head}.offsets"]
+            shifted = getattr(logits, head).float() + _PERIOD_SPEED * (offsets[target["period"]] - offsets.mean())
+            return binary_cross_entropy_with_logits(shifted, label, weight)
+
+        # Is it a fix, and is it backwards? The two halves of `unfix` have many more examples than the whole.
+        kind = binary_cross_entropy_with_logits(
+            network.linear("kind", pooled), target["kind"], target["small"][:, None]
+        )
+        suspects = ((flags & ON_WRITTEN_LINE) > 0) * target["blamed"][:, None]
+        blame = binary_cross_entropy_with_logits(logits.blame, ((flags & ON_BLAMED_LINE) > 0).float(), reduction="none")
+        return {
+            "risk": with_offset("risk", target["blamed"], target["risk_weight"]),
+            "size_risk": with_offset("size_risk", target["blamed"], target["risk_weight"]),
+            "unfix": with_offset("unfix", target["unfix"], target["unfix_weight"]),
+            "kind": 2 * _KIND_WEIGHT * kind,
+            "blame": _BLAME_WEIGHT * (blame * suspects).sum() / suspects.sum().clamp(min=torch.numel(rows)),
+        }
+
+    def validate(self, network: Network) -> dict[str, float]:
+        mean = mean_figures(figures_by_repository(self.held_out, predict(network, self.held_out), None))
+        shown = ("commit_auc.no_encoder", "same_size_auc.model", "hunk_auc.model", "undone_fixes_caught.model")
+        return {"score": mean["commit_auc.model"], **{name: mean[name] for name in shown}}
+
+
+def finetune_defect(
+    corpus: Corpus, start: Bundle, schedule: Schedule, out: Path, name: str, device: str, compiled: bool
+) -> None:
+    corpus.require_match(start)
+    architecture = start.architecture
+    task = DefectTask(corpus, device)
+    shapes = encoder_shapes(architecture) | defect_head_shapes(architecture)
+    all_shapes = shapes | task.training_only_shapes(architecture.width)
+    weights = initial_weights(all_shapes, bundle_weights(start, device), device, schedule.seed)
+    best = train(task, architecture, weights, schedule, out, compiled)
+
+    seen = {repository: role for repository, role in corpus.roles.items() if role != "unseen"} | start.seen
+    bundle = replace(start, name=name, weights=for_bundle(best, shapes), seen=seen)
+    predicted = predict_with(bundle, task.held_out)  # calibrated as stored, in half precision
+    calibration = calibrate(task.held_out, predicted)
+    replace(bundle, calibration=calibration).save(out)
+    report(task.held_out, predicted, calibration, out)
