@@ -90,7 +90,8 @@ def train(
         progress.step += 1
         progress.units += int(task.data["window.length"][windows].sum())
         recent.append({name: loss.detach() for name, loss in losses.items()})
-        validates = _share_done(progress, schedule) * schedule.validations >= progress.validations + 1
+        due = int(_share_done(progress, schedule) * schedule.validations)
+        validates, progress.validations = due > progress.validations, due
         if validates or now - last_log > _SECONDS_BETWEEN_LOGS:
             figures = {name: torch.stack([step[name] for step in recent]).mean().item() for name in losses}
             if validates:
@@ -131,7 +132,6 @@ def _validate(
 ) -> dict[str, float]:
     with torch.no_grad(), torch.autocast(task.data.device, torch.bfloat16):
         figures = task.validate(Network(architecture, weights, TorchOperations()))
-    progress.validations += 1
     if not best or figures["score"] >= progress.best_score:
         progress.best_score = figures["score"]
         best.update({name: weight.detach().clone() for name, weight in weights.items()})
@@ -145,5 +145,5 @@ def _log(out: Path, progress: Progress, schedule: Schedule, figures: dict[str, f
     done = min(_share_done(progress, schedule), 1)
     left = progress.seconds * (1 - done) / max(done, 1e-9)
     listed = " ".join(f"{name.replace('validation_', 'val_')}={value:.4f}" for name, value in figures.items())
-    speed = progress.units / max(progress.seconds, 1e-9)
+    speed = progress.units / progress.seconds if progress.seconds else 0
     print(f"{done:4.0%} step {progress.step}, {speed:,.0f} units/s, {left:.0f} s left: {listed}", file=sys.stderr)

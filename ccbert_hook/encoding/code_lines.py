@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from rapidfuzz.distance import Indel
-
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.git.languages import LANGUAGES
 
@@ -25,8 +23,11 @@ class CodeLines:
 
 
 def code_lines(hunk: Hunk, language: str) -> CodeLines:
+    from rapidfuzz.distance import Indel  # training hosts import this module, and need not have it
+
     lines = hunk.lines
-    code = [_code_of(line.text, language) for line in lines]
+    strip_comments = _comments(language).sub
+    code = ["".join(strip_comments(_keep_string, line.text).split()) for line in lines]
     old = [index for index, line in enumerate(lines) if line.origin != ADDED]
     new = [index for index, line in enumerate(lines) if line.origin != REMOVED]
     pairs = {
@@ -34,6 +35,8 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
         for block in Indel.editops([code[i] for i in old], [code[i] for i in new]).as_matching_blocks()
         for step in range(block.size)
     }
+    if len(pairs) <= hunk.count(CONTEXT):  # no better than the diff's own match, and might hide a swap of two lines
+        pairs = {}
     matched = {*pairs, *pairs.values()}
     edited = [
         index
@@ -51,8 +54,8 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     )
 
 
-def _code_of(text: str, language: str) -> str:
-    return "".join(_comments(language).sub(r"\g<string>", text).split())
+def _keep_string(match: re.Match[str]) -> str:
+    return match["string"] or ""
 
 
 @cache
@@ -63,5 +66,5 @@ def _comments(language: str) -> re.Pattern[str]:
         if opener == "/*":
             forms += [r"/\*.*?(?:\*/|$)", r"^\s*\*(?:[\s/].*|$)"]
         else:  # `$#`, `${#` and `\#` are code
-            forms.append(rf"(?<![$\\{{]){re.escape(opener)}.*" if opener == "#" else f"{re.escape(opener)}.*")
+            forms.append(r"#(?<![$\\{]#).*" if opener == "#" else f"{re.escape(opener)}.*")
     return re.compile("|".join([*forms, f"(?P<string>{_STRINGS})"]))

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
 
 from ccbert_hook.encoding.vocabulary import NULL, Vocabulary
 from ccbert_hook.git.change import ADDED, CONTEXT, Hunk
@@ -84,4 +83,6 @@ def _opcodes(before: Sequence[int], after: Sequence[int], method: str) -> Iterab
         from difflib import SequenceMatcher
 
         return SequenceMatcher(None, before, after).get_opcodes()
+    from rapidfuzz.distance import Levenshtein
+
     return Levenshtein.opcodes(before, after).as_list()

@@ -41,6 +41,8 @@ def read_patch(name: str, content: bytes) -> Change:
         raise CcbertError(f"{name} holds no unified diff; make one with `git diff` or `diff -u`.")
     if not all(section.old_name or section.new_name for section in sections):
         raise CcbertError(f"{name} does not say which file it changes; put a `+++ path` line above its first hunk.")
+    if any(all(origin == CONTEXT for origin, _ in raw.lines) for section in sections for raw in section.hunks):
+        raise CcbertError(f"{name} has a hunk with no + or - line, as if cut short; make the patch again.")
     return assemble(name, _mail_subject(lines), map(_read_section, sections))
 
 

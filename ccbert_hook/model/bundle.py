@@ -78,7 +78,7 @@ def _read(folder: Path) -> Bundle:
     calibration = None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
     weights = safetensors.numpy.load(files[_WEIGHTS])
     shapes = encoder_shapes(architecture) | (defect_head_shapes(architecture) if calibration else {})
-    if any(name not in weights or weights[name].shape != shape for name, shape in shapes.items()):
+    if {name: weight.shape for name, weight in weights.items()} != shapes:
         raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
     vocabulary = Vocabulary(files[_VOCABULARY].decode())
     return Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, dict(config["seen"]))

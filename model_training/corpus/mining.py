@@ -37,7 +37,7 @@ def mine(clone: Path) -> Iterator[Example]:
             first_ids.append(provenance.next_id)
             files = [file for entry in entries if (file := _trace(entry, objects, provenance))]
             hunks = [hunk for _, _, traced in files for hunk in traced]
-            fixes = is_fix(commit.subject, commit.body)
+            fixes = is_fix(commit.subject, commit.body) and any(traced.written or traced.erased for traced in hunks)
             removed = sum(traced.hunk.count(REMOVED) for traced in hunks)
             if fixes and len(files) <= MAX_FIX_FILES and removed <= MAX_FIX_REMOVED_LINES:
                 for line_id in (line_id for traced in hunks for line_id in traced.erased):

@@ -1,0 +1,71 @@
+import pytest
+from conftest import numbered
+
+from ccbert_hook.history.fixes import is_fix
+from model_training.corpus.mining import mine
+
+BUG = "limit = size + 1"
+
+
+def commit_on(repo, day, files=None, message="Change"):
+    date = f"{1_500_000_000 + day * 86400} +0000"
+    return repo.commit(files, message, env={"GIT_COMMITTER_DATE": date, "GIT_AUTHOR_DATE": date})
+
+
+def blamed_lines(repo):
+    """Commit -> the text of its lines that were blamed; None when it is unlabelled."""
+    blamed = {}
+    for example in mine(repo.path):
+        if not example.is_backwards:
+            hunks = [hunk for file in example.files for hunk in file.hunks]
+            pairs = zip(hunks, example.blamed or (), strict=False)
+            texts = [hunk.lines[index].text for hunk, indexes in pairs for index in indexes]
+            blamed[example.commit] = None if example.blamed is None else texts
+    return blamed
+
+
+def test_blame_follows_a_line_through_merge_rename_and_reformatting(repo):
+    start = commit_on(repo, 0, {"a.py": numbered()})
+    repo.git("checkout", "-qb", "side")
+    guilty = commit_on(repo, 1, {"a.py": numbered(edits={20: BUG, 5: "fine = 1"})})
+    repo.git("checkout", "-q", "main")
+    bystander = commit_on(repo, 2, {"a.py": "first = 0\n" + numbered()})
+    repo.git("merge", "--no-commit", "side")
+    commit_on(repo, 3)
+    text = (repo.path / "a.py").read_text()
+    repo.git("mv", "a.py", "b.py")
+    tidy = commit_on(repo, 4, {"b.py": text.replace(BUG, "limit = size+1  # inclusive")})
+    fix = commit_on(repo, 5, {"b.py": text.replace(BUG, "limit = size")}, "Fix an overflow")
+    recent = commit_on(repo, 900, {"c.py": "x = 1\n"})
+    assert blamed_lines(repo) == {start: [], guilty: [BUG], bystander: [], tidy: [], fix: [], recent: None}
+
+
+@pytest.mark.parametrize(("day", "message"), [(800, "Fix an overflow"), (5, "Tune the limit"), (5, "Fix a typo")])
+def test_late_fixes_and_other_edits_blame_nobody(repo, day, message):
+    start = commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
+    commit_on(repo, day, {"a.py": numbered()}, message)
+    commit_on(repo, 2000, {"c.py": "x = 1\n"})
+    assert blamed_lines(repo)[start] == []
+
+
+def test_small_fix_is_also_stored_backwards(repo):
+    commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
+    commit_on(repo, 1, {"a.py": numbered()}, "Fix an overflow")
+    (undone,) = [example for example in mine(repo.path) if example.is_backwards]
+    assert undone.is_fix
+    assert [line.text for line in undone.files[0].hunks[0].lines if line.origin == "+"] == [BUG]
+
+
+@pytest.mark.parametrize(
+    ("subject", "body", "expected"),
+    [
+        ("fix(parser): handle empty input", "", True),
+        ("Stop leaking a socket", 'Fixes: 0123456789ab ("Add sockets")', True),
+        ("Avoid a crash on exit", "", True),
+        ("Add a prefix option", "", False),
+        ("Fix the docs", "", False),
+        ("feat: report bugs by mail", "", False),
+    ],
+)
+def test_fix_recognition(subject, body, expected):
+    assert is_fix(subject, body) == expected

@@ -1,0 +1,169 @@
+"""The path from repositories to a bundle that the hook can use, at toy size."""
+
+import csv
+import json
+import random
+import shutil
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from conftest import Folder, git_environment, new_repository
+
+from ccbert_hook.encoding.vocabulary import MASK
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.network import encoder_shapes
+from model_training import loop
+from model_training.corpus.layout import open_corpus
+from model_training.corpus.manifest import read_manifest
+from model_training.evaluation.metrics import same_size_auc
+from model_training.presets import PRESETS
+from model_training.pretraining import objectives
+from model_training.pretraining.run import Pretraining
+
+ROLES = {"toy/one": "train", "toy/two": "validation", "toy/three": "unseen"}
+
+
+def write_history(path, seed):
+    """Every commit adds one line. Those that call `hazard` are fixed a day later, so only reading the code tells."""
+    chooser = random.Random(seed)
+    lines, commits = [], []
+    for number in range(150):
+        call = chooser.choice(["hazard", "update", "render", "notify"])
+        lines.append(f"item_{number} = {call}({chooser.randrange(1000)})\n")
+        commits.append(("Add an item", "".join(lines)))
+        if call == "hazard":
+            lines[-1] = lines[-1].replace("hazard", "guarded")
+            commits.append(("Fix a crash", "".join(lines)))
+    commits.append(("Years later", "".join(lines) + "done = True\n"))
+    stream = ""
+    for day, (message, text) in enumerate(commits):
+        time = 1_500_000_000 + 86400 * (day + 1000 * (message == "Years later"))
+        stream += f"commit refs/heads/main\ncommitter test <test> {time} +0000\ndata {len(message)}\n{message}\n"
+        stream += f"M 100644 inline app.py\ndata {len(text)}\n{text}\n"
+    new_repository(path).git("fast-import", "--quiet", stdin=stream)
+
+
+def train(folder, arguments, check=True, **options):
+    return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, **options)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    work = Folder(tmp_path_factory.mktemp("training"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in git_environment(work.path).items():
+            patch.setenv(name, value)
+        for name in ROLES:
+            write_history(work.path / "clones" / name, name)
+        work.write({"repos.csv": "repo,role\n" + "".join(f"{name},{role}\n" for name, role in ROLES.items())})
+        train(work, "corpus --repos repos.csv --clones clones --out data --preset tiny")
+        # Training must run on a host that has none of the git reader's libraries.
+        work.write({f"bare/{name}.py": "raise ImportError\n" for name in ("pygit2", "rapidfuzz")})
+        for command in (
+            "pretrain --data data --out encoder --steps 120",
+            "finetune defect --data data --init encoder --out model --steps 200 --batch-size 16 --learning-rate 2e-3",
+        ):
+            work.run(sys.executable, "-m", "model_training", *command.split(), env={"PYTHONPATH": "bare"}, check=True)
+    return work
+
+
+def test_pretraining_learns_every_objective(trained):
+    first, *_, last = map(json.loads, (trained.path / "encoder/log.jsonl").read_text().splitlines())
+    for objective in objectives.PAPER_OBJECTIVES:
+        assert last[f"validation_{objective}"] < 0.9 * first[f"validation_{objective}"]
+
+
+def test_evaluation_shows_what_the_encoder_adds_and_matches_the_hook(trained):
+    arguments = "evaluate --repos repos.csv --clones clones --data data --model model --out figures"
+    assert "lines added" in trained.run("ccbert-train", *arguments.split(), check=True).stdout
+    mean = json.loads((trained.path / "figures/metrics.json").read_text())["mean"]
+    assert mean["commit_auc.lines_added"] == 0.5
+    assert mean["commit_auc.model"] > 0.95 > mean["commit_auc.no_encoder"]
+
+    clone = Folder(trained.path / "clones/toy/three")
+    changes = clone.changes("scan", "HEAD~999..HEAD", "--model", trained.path / "model")
+    by_hook = {change["id"][:12]: change["risk"] for change in changes}
+    rows = list(csv.DictReader((trained.path / "figures/predictions.csv").read_text().splitlines()))
+    assert len(rows) == len(changes) - 1
+    np.testing.assert_allclose([float(row["score"]) for row in rows], [by_hook[row["id"]] for row in rows], atol=1e-4)
+
+
+def test_finetuning_starts_from_the_shipped_encoder(trained):
+    shutil.copytree(trained.path / "data/mined", trained.path / "ours/mined")
+    refused = trained.run("ccbert-train", *["finetune", "defect", "--data", "data", "--out", "unused"])
+    assert refused.returncode == 2
+    assert "another model" in refused.stderr
+    trained.run("ccbert-train", *["corpus", "--repos", "repos.csv", "--clones", "clones", "--out", "ours"], check=True)
+    trained.run(
+        "ccbert-train",
+        *["finetune", "defect", "--data", "ours", "--out", "tuned", "--steps", "1", "--batch-size", "4"],
+        check=True,
+    )
+    config = json.loads((trained.path / "tuned/config.json").read_text())
+    assert config["architecture"]["width"] == PRESETS["compact"].architecture.width
+    assert {"curl/curl", "toy/one"} <= config["seen"].keys()
+    assert "toy/three" not in config["seen"]
+
+
+def test_evaluation_refuses_training_data(trained):
+    done = trained.run("ccbert-train", "evaluate", "clones/toy/one", "--model", "model")
+    assert done.returncode == 2
+    assert "was made with toy/one" in done.stderr
+
+
+def test_hook_refuses_an_encoder_without_heads(trained):
+    done = Folder(trained.path / "clones/toy/one").ccbert("scan", "HEAD", "--model", trained.path / "encoder")
+    assert done.returncode == 2
+    assert "finetune defect" in done.stderr
+
+
+def pretraining_setup(trained, shared_pass):
+    corpus = open_corpus(trained.path / "data")
+    shapes = encoder_shapes(corpus.architecture) | objectives.prediction_head_shapes(corpus.architecture)
+    return Pretraining(corpus, shared_pass, 16, "cpu"), corpus.architecture, loop.initial_weights(shapes, {}, "cpu", 0)
+
+
+def test_stopped_run_resumes_to_the_same_weights(trained, tmp_path, monkeypatch):
+    schedule = replace(PRESETS["tiny"].pretraining, steps=18, dropout=0.1)
+    whole = loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "whole")
+    save = loop.save_checkpoint
+
+    def save_and_stop(path, progress, *state):
+        save(path, progress, *state)
+        if progress.step == 6:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
+    with pytest.raises(KeyboardInterrupt):
+        loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "stopped")
+    resumed = loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "stopped")
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+    with pytest.raises(CcbertError, match="other settings"):
+        loop.train(*pretraining_setup(trained, False), replace(schedule, seed=1), tmp_path / "stopped")
+
+
+def test_objectives_hide_disjoint_real_units(trained):
+    task, _, _ = pretraining_setup(trained, True)
+    batch, _ = task.data.batch(task.windows[:64])
+    assert not (batch.new == MASK).any()
+    units = int(batch.present.sum())
+    chosen = objectives.choose_hidden(batch, objectives.SHARED_PASS_OBJECTIVES, units)
+    positions = torch.cat(list(chosen.values()))
+    assert len(positions.unique()) == len(positions) == pytest.approx(units / 4, abs=4)
+    assert batch.present.flatten()[positions].all()
+
+
+def test_same_size_auc_gives_no_credit_for_size():
+    lines = np.array([1, 1, 1, 1, 40, 40, 40, 40])
+    labels = np.array([1, 0, 0, 0, 1, 1, 1, 0], dtype=bool)
+    assert same_size_auc(labels, lines, lines) == 0.5
+    assert same_size_auc(labels, np.array([1, 0, 0, 0, 0, 0, 0, 1]), lines) == 0.25
+
+
+def test_repository_list_as_a_spreadsheet_saves_it(tmp_path):
+    path = tmp_path / "repos.csv"
+    path.write_bytes(b"\xef\xbb\xbfRepo;Role\r\n\r\nhttps://example.org/a/b.git; Train\r\nc/d;timing\r\n;\r\n")
+    assert [(one.name, one.role) for one in read_manifest(path)] == [("a/b", "train")]
