@@ -4,7 +4,7 @@ import json
 import sys
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import count, islice
 from pathlib import Path
 from typing import Protocol
@@ -62,7 +62,7 @@ def train(
     device = task.data.device
     network = Network(architecture, weights, TorchOperations(schedule.dropout))
     if compiled:
-        network.encode = torch.compile(network.encode, dynamic=True)  # type: ignore[method-assign]
+        network.encode = _compile_for_any_batch(network.encode)  # type: ignore[method-assign]
     optimiser = _optimiser(weights, schedule)
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = out / "checkpoint.safetensors"
@@ -103,6 +103,18 @@ def train(
             last_checkpoint = now
         last_tick = time.monotonic()
     return best
+
+
+def _compile_for_any_batch(encode: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Leaves only the windows and units dimensions open, so that kernels are tuned to the width."""
+    compiled = torch.compile(encode)
+
+    def run(*inputs: Tensor) -> Tensor:
+        for tensor in inputs:
+            torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
+        return compiled(*inputs)
+
+    return run
 
 
 def _optimiser(weights: Weights, schedule: Schedule) -> torch.optim.AdamW:

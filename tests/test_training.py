@@ -66,7 +66,7 @@ def trained(tmp_path_factory):
             "pretrain --data data --out encoder --steps 120",
             "finetune defect --data data --init encoder --out model --steps 200 --batch-size 16 --learning-rate 2e-3",
         ):
-            work.run(sys.executable, "-m", "model_training", *command.split(), env={"PYTHONPATH": "bare"}, check=True)
+            train(work, command, env={"PYTHONPATH": "bare"})
     return work
 
 
@@ -78,7 +78,7 @@ def test_pretraining_learns_every_objective(trained):
 
 def test_evaluation_shows_what_the_encoder_adds_and_matches_the_hook(trained):
     arguments = "evaluate --repos repos.csv --clones clones --data data --model model --out figures"
-    assert "lines added" in trained.run("ccbert-train", *arguments.split(), check=True).stdout
+    assert "lines added" in train(trained, arguments).stdout
     mean = json.loads((trained.path / "figures/metrics.json").read_text())["mean"]
     assert mean["commit_auc.lines_added"] == 0.5
     assert mean["commit_auc.model"] > 0.95 > mean["commit_auc.no_encoder"]
@@ -93,15 +93,11 @@ def test_evaluation_shows_what_the_encoder_adds_and_matches_the_hook(trained):
 
 def test_finetuning_starts_from_the_shipped_encoder(trained):
     shutil.copytree(trained.path / "data/mined", trained.path / "ours/mined")
-    refused = trained.run("ccbert-train", *["finetune", "defect", "--data", "data", "--out", "unused"])
+    refused = train(trained, "finetune defect --data data --out unused", check=False)
     assert refused.returncode == 2
     assert "another model" in refused.stderr
-    trained.run("ccbert-train", *["corpus", "--repos", "repos.csv", "--clones", "clones", "--out", "ours"], check=True)
-    trained.run(
-        "ccbert-train",
-        *["finetune", "defect", "--data", "ours", "--out", "tuned", "--steps", "1", "--batch-size", "4"],
-        check=True,
-    )
+    train(trained, "corpus --repos repos.csv --clones clones --out ours")
+    train(trained, "finetune defect --data ours --out tuned --steps 1 --batch-size 4")
     config = json.loads((trained.path / "tuned/config.json").read_text())
     assert config["architecture"]["width"] == PRESETS["compact"].architecture.width
     assert {"curl/curl", "toy/one"} <= config["seen"].keys()
@@ -109,7 +105,7 @@ def test_finetuning_starts_from_the_shipped_encoder(trained):
 
 
 def test_evaluation_refuses_training_data(trained):
-    done = trained.run("ccbert-train", "evaluate", "clones/toy/one", "--model", "model")
+    done = train(trained, "evaluate clones/toy/one --model model", check=False)
     assert done.returncode == 2
     assert "was made with toy/one" in done.stderr
 
