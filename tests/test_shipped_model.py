@@ -1,0 +1,105 @@
+"""What the shipped model must be able to tell apart."""
+
+import math
+from difflib import unified_diff
+
+import pytest
+from conftest import long_source
+
+from ccbert_hook.assess.assessor import Assessor
+from ccbert_hook.git.patches import read_patch
+from ccbert_hook.model.bundle import SHIPPED, load_bundle
+from model_training.corpus.manifest import DEFAULT_MANIFEST, read_manifest
+
+ASSESSOR = Assessor(device="cpu")
+PYTHON = """\
+def average(values, limit):
+    if not values:
+        return 0
+    total = 0
+    for value in values:
+        if value < limit:
+            total += value
+    return total / len(values)
+"""
+GO = """\
+func (c *Cache) Get(key string) (*Item, error) {
+\titem, err := c.store.Load(key)
+\tif err != nil {
+\t\treturn nil, err
+\t}
+\treturn item, nil
+}
+"""
+JAVASCRIPT = """\
+function label(user) {
+  if (user && user.name) {
+    return user.name.trim();
+  }
+  return "guest";
+}
+"""
+C = """\
+int append(struct list *list, int value) {
+    if (list->used >= list->size)
+        grow(list);
+    list->items[list->used++] = value;
+    return 0;
+}
+"""
+
+
+def assess(*edits):
+    patch = "".join(
+        line
+        for name, old, new in edits
+        for line in unified_diff(old.splitlines(True), new.splitlines(True), f"a/{name}", f"b/{name}")
+    )
+    (assessment,) = ASSESSOR.assess([read_patch("p", patch.encode())], 1)
+    return assessment
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "line", "flipped", "comment"),
+    [
+        ("a.py", PYTHON, "if value < limit:", "if value > limit:", "  # skip outliers"),
+        ("a.py", PYTHON, "if not values:", "if values:", "  # nothing to average"),
+        ("a.go", GO, "if err != nil {", "if err == nil {", " // not cached"),
+        ("a.js", JAVASCRIPT, "if (user && user.name) {", "if (user || user.name) {", " // signed in"),
+        ("a.c", C, "if (list->used >= list->size)", "if (list->used < list->size)", " /* full */"),
+    ],
+)
+def test_flipped_condition_outscores_a_comment(name, source, line, flipped, comment):
+    flip = assess((name, source, source.replace(line, flipped)))
+    remark = assess((name, source, source.replace(line, line + comment)))
+    assert flip.risk > 2 * remark.risk
+    assert flip.hunks[0].unfix > remark.hunks[0].unfix
+    assert remark.level == "low"
+
+
+def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
+    unguarded = PYTHON.replace("    if not values:\n        return 0\n", "")
+    dropped = assess(("a.py", PYTHON, unguarded))
+    assert dropped.level == "elevated"
+    assert [finding.kind for finding in dropped.hunks[0].findings] == ["looks-like-unfix"]
+    assert assess(("a.py", unguarded, PYTHON)).level == "low"
+
+
+def test_hunk_risks_combine_into_the_risk_of_the_change():
+    change = assess(*((name, "", text) for name, text in long_source().items()))
+    assert change.risk == pytest.approx(1 - math.prod(1 - hunk.risk for hunk in change.hunks))
+
+
+def test_edit_at_the_end_of_a_long_hunk_counts():
+    source = "".join(long_source().values())
+    endings = ("return items[index]\n", "return items[index + 1] / scale\n")
+    first, second = (assess(("a.py", "", source + ending)).risk for ending in endings)
+    assert first != second
+
+
+def test_bundle_is_small_and_made_from_the_listed_repositories():
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 25e6
+    used = {one.name: one.role for one in read_manifest(DEFAULT_MANIFEST) if one.role != "unseen"}
+    assert load_bundle().seen == used
+    card = (SHIPPED / "README.md").read_text()
+    assert all(name in card for name in used)
