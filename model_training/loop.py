@@ -4,7 +4,8 @@ import json
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from itertools import count, islice
 from pathlib import Path
 from typing import Protocol
@@ -28,6 +29,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 120
 class Task(Protocol):
     data: Dataset
     windows: Indexes  # those to train on
+    speeds: dict[str, float]  # weights that learn at a multiple of the learning rate
 
     def losses(self, network: Network, windows: Indexes) -> dict[str, Tensor]: ...
 
@@ -63,7 +65,7 @@ def train(
     network = Network(architecture, weights, TorchOperations(schedule.dropout))
     if compiled:
         network.encode = _compile_for_any_batch(network.encode)  # type: ignore[method-assign]
-    optimiser = _optimiser(weights, schedule)
+    optimiser = _optimiser(weights, task.speeds, schedule)
     out.mkdir(parents=True, exist_ok=True)
     checkpoint = out / "checkpoint.safetensors"
     best: Weights = {}
@@ -77,7 +79,7 @@ def train(
         torch.manual_seed(schedule.seed << 32 | progress.step)  # a resumed run draws the same masks
         done = _share_done(progress, schedule)
         for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * max(min(done / schedule.warm_up, 1 - done), 1e-3)
+            group["lr"] = group["speed"] * schedule.learning_rate * max(min(done / schedule.warm_up, 1 - done), 1e-3)
         with torch.autocast(device, torch.bfloat16):
             losses = task.losses(network, windows)
         torch.stack(list(losses.values())).sum().backward()
@@ -117,12 +119,12 @@ def _compile_for_any_batch(encode: Callable[..., Tensor]) -> Callable[..., Tenso
     return run
 
 
-def _optimiser(weights: Weights, schedule: Schedule) -> torch.optim.AdamW:
-    groups = [
-        {"params": [weight for weight in weights.values() if weight.dim() > 1], "weight_decay": schedule.weight_decay},
-        {"params": [weight for weight in weights.values() if weight.dim() == 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+def _optimiser(weights: Weights, speeds: Mapping[str, float], schedule: Schedule) -> torch.optim.AdamW:
+    groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
+    for name, weight in weights.items():
+        groups[speeds.get(name, 1.0), schedule.weight_decay if weight.dim() > 1 else 0.0].append(weight)
+    listed = [{"params": group, "speed": speed, "weight_decay": decay} for (speed, decay), group in groups.items()]
+    return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=True)
 
 
 def _settings(task: Task, weights: Weights, schedule: Schedule) -> str:

@@ -110,9 +110,11 @@ class Network:
         return self.ops.concatenate([self.ops.mean(last_layer, batch.present), self.ops.mean(last_layer, edited)])
 
     def heads(self, last_layer: Array, pooled: Array, measures: Array) -> Logits:
+        size_risk = self._perceptron("size_risk", measures)[..., 0]
         return Logits(
-            risk=self._perceptron("risk", self.ops.concatenate([pooled, measures]))[..., 0],
-            size_risk=self._perceptron("size_risk", measures)[..., 0],
+            # A correction to what size predicts, or the few measures are drowned by the wide vector.
+            risk=size_risk + self._perceptron("risk", self.ops.concatenate([pooled, measures]))[..., 0],
+            size_risk=size_risk,
             unfix=self._perceptron("unfix", pooled)[..., 0],
             blame=self.linear("blame", last_layer)[..., 0],
         )

@@ -26,6 +26,7 @@ class Pretraining:
     def __init__(self, corpus: Corpus, shared_pass: bool, batch_size: int, device: str) -> None:
         self.data = Dataset.of_role(corpus, "train", device)
         self.windows = _forward_windows(self.data)
+        self.speeds: dict[str, float] = {}
         self._held_out = Dataset.of_role(corpus, "validation", device)
         self._held_out_batches = self._held_out.shuffled_batches(_forward_windows(self._held_out), batch_size, [0])
         separate_passes = [{name: objective} for name, objective in PAPER_OBJECTIVES.items()]

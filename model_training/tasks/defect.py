@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
@@ -23,9 +22,10 @@ from model_training.tasks.calibration import calibrate
 
 SCHEDULE = Schedule(steps=12_000, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
 _YEAR_SECONDS = 365 * 24 * 3600
-_PERIOD_SPEED = 10.0  # each period's offset sees few examples, so it must move faster than other weights
+_HEAD_SPEED = 5.0  # heads start from nothing
+_OFFSET_SPEED = 15.0  # and each offset sees few examples
 _UNFIX_WEIGHT_OF_LARGER_CHANGES = 0.1
-_KIND_WEIGHT = 0.2
+_KIND_WEIGHT = 0.4
 _BLAME_WEIGHT = 0.1
 
 
@@ -46,7 +46,6 @@ class DefectTask:
         # absorb that in training, so that the encoder gains nothing by recognising a project.
         year = data.per_window("change.time") // _YEAR_SECONDS
         periods, period = np.unique(year * len(data.repositories) + data.per_window("change.repository"), False, True)
-        self._periods = len(periods)
         # The figure that matters is per commit, so each window of a large commit counts for less.
         risk_weight = labelled / np.sqrt(np.bincount(data["window.change"])[data["window.change"]])
         targets = {
@@ -60,9 +59,10 @@ class DefectTask:
         }
         self._targets = {name: data.to_device(values) for name, values in targets.items()}
 
-    def training_only_shapes(self, width: int) -> Shapes:
-        offsets = {f"{head}.offsets": (self._periods,) for head in ("risk", "size_risk", "unfix")}
-        return offsets | linear_shapes("kind", 2 * width, 2)
+        offsets: Shapes = {f"{head}.offsets": (len(periods),) for head in ("risk", "size_risk", "unfix")}
+        self.training_only_shapes = offsets | linear_shapes("kind", 2 * corpus.architecture.width, 2)
+        self.speeds = dict.fromkeys(defect_head_shapes(corpus.architecture), _HEAD_SPEED)
+        self.speeds |= dict.fromkeys(offsets, _OFFSET_SPEED)
 
     def losses(self, network: Network, windows: Indexes) -> dict[str, Tensor]:
         batch, flags = self.data.batch(windows)
@@ -74,7 +74,7 @@ class DefectTask:
 
         def with_offset(head: str, label: Tensor, weight: Tensor) -> Tensor:
             offsets = network.weights[f"{head}.offsets"]
-            shifted = getattr(logits, head).float() + _PERIOD_SPEED * (offsets[target["period"]] - offsets.mean())
+            shifted = getattr(logits, head).float() + offsets[target["period"]] - offsets.mean()
             return binary_cross_entropy_with_logits(shifted, label, weight)
 
         # Is it a fix, and is it backwards? The two halves of `unfix` have many more examples than the whole.
@@ -87,8 +87,8 @@ class DefectTask:
             "risk": with_offset("risk", target["blamed"], target["risk_weight"]),
             "size_risk": with_offset("size_risk", target["blamed"], target["risk_weight"]),
             "unfix": with_offset("unfix", target["unfix"], target["unfix_weight"]),
-            "kind": 2 * _KIND_WEIGHT * kind,
-            "blame": _BLAME_WEIGHT * (blame * suspects).sum() / suspects.sum().clamp(min=torch.numel(rows)),
+            "kind": _KIND_WEIGHT * kind,
+            "blame": _BLAME_WEIGHT * (blame * suspects).sum() / suspects.sum().clamp(min=len(rows)),
         }
 
     def validate(self, network: Network) -> dict[str, float]:
@@ -104,7 +104,7 @@ def finetune_defect(
     architecture = start.architecture
     task = DefectTask(corpus, device)
     shapes = encoder_shapes(architecture) | defect_head_shapes(architecture)
-    all_shapes = shapes | task.training_only_shapes(architecture.width)
+    all_shapes = shapes | task.training_only_shapes
     weights = initial_weights(all_shapes, bundle_weights(start, device), device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
 
