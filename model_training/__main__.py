@@ -133,7 +133,7 @@ def evaluate(
         raise CcbertError(f"{repos} has no `unseen` repository; add one, or name clones to evaluate on.")
     names = [repository.name for repository in unseen]
     refuse_seen(bundle, names)
-    dataset = Dataset(build_corpus(unseen, clones, data, bundle), names, device)
+    dataset = Dataset(build_corpus(unseen, clones, data, bundle, keep_others=True), names, device)
     report(dataset, predict_with(bundle, dataset), calibration, out)
 
 

@@ -6,6 +6,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
 from typing import Protocol
@@ -62,6 +63,7 @@ def train(
 ) -> Weights:
     """Returns the best weights. Run again with the same arguments, it goes on from its last checkpoint."""
     device = task.data.device
+    schedule = replace(schedule, steps=schedule.steps or schedule.passes * -(-len(task.windows) // schedule.batch_size))
     network = Network(architecture, weights, TorchOperations(schedule.dropout))
     if compiled:
         network.encode = _compile_for_any_batch(network.encode)  # type: ignore[method-assign]
@@ -80,7 +82,7 @@ def train(
         done = _share_done(progress, schedule)
         for group in optimiser.param_groups:
             group["lr"] = group["speed"] * schedule.learning_rate * max(min(done / schedule.warm_up, 1 - done), 1e-3)
-        with torch.autocast(device, torch.bfloat16):
+        with _bfloat16_where_fast(device):
             losses = task.losses(network, windows)
         torch.stack(list(losses.values())).sum().backward()
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
@@ -119,6 +121,14 @@ def _compile_for_any_batch(encode: Callable[..., Tensor]) -> Callable[..., Tenso
     return run
 
 
+def _bfloat16_where_fast(device: str) -> torch.autocast:
+    if device == "cuda":
+        is_fast = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_fast = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return torch.autocast(device, torch.bfloat16, enabled=is_fast)
+
+
 def _optimiser(weights: Weights, speeds: Mapping[str, float], schedule: Schedule) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
     for name, weight in weights.items():
@@ -138,13 +148,13 @@ def _batches(task: Task, schedule: Schedule) -> Iterator[Indexes]:
 
 
 def _share_done(progress: Progress, schedule: Schedule) -> float:
-    return progress.seconds / (60 * schedule.minutes) if schedule.minutes else progress.step / schedule.steps
+    return progress.seconds / (60 * schedule.minutes) if schedule.minutes else progress.step / (schedule.steps or 1)
 
 
 def _validate(
     task: Task, architecture: Architecture, weights: Weights, best: Weights, progress: Progress
 ) -> dict[str, float]:
-    with torch.no_grad(), torch.autocast(task.data.device, torch.bfloat16):
+    with torch.no_grad(), _bfloat16_where_fast(task.data.device):
         figures = task.validate(Network(architecture, weights, TorchOperations()))
     if not best or figures["score"] >= progress.best_score:
         progress.best_score = figures["score"]

@@ -7,14 +7,15 @@ from ccbert_hook.model.config import Architecture
 
 @dataclass(frozen=True)
 class Schedule:
-    """A run lasts `steps`, or `minutes` when that is set. The learning rate falls to zero over it."""
+    """A run lasts `minutes`, or else `steps`, or else `passes` over the data. The learning rate falls to zero."""
 
-    steps: int
     batch_size: int
     learning_rate: float
     warm_up: float  # share of the run
     dropout: float
     minutes: float | None = None
+    steps: int | None = None
+    passes: int = 2
     weight_decay: float = 0.01
     validations: int = 6
     seed: int = 0
@@ -41,7 +42,7 @@ _COMPACT = Preset(
         project_old=True,
         norm_first=True,
     ),
-    Schedule(steps=50_000, batch_size=768, learning_rate=2e-3, warm_up=0.03, dropout=0.0, weight_decay=0.05),
+    Schedule(steps=27_000, batch_size=768, learning_rate=2e-3, warm_up=0.03, dropout=0.0, weight_decay=0.05),
     shared_pass=True,
 )
 PRESETS = {

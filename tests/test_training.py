@@ -18,6 +18,7 @@ from ccbert_hook.model.network import encoder_shapes
 from model_training import loop
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import read_manifest
+from model_training.dataset import Dataset
 from model_training.evaluation.metrics import same_size_auc
 from model_training.presets import PRESETS
 from model_training.pretraining import objectives
@@ -102,6 +103,18 @@ def test_finetuning_starts_from_the_shipped_encoder(trained):
     assert config["architecture"]["width"] == PRESETS["compact"].architecture.width
     assert {"curl/curl", "toy/one"} <= config["seen"].keys()
     assert "toy/three" not in config["seen"]
+
+
+def test_corpus_follows_its_list_and_its_clones(trained, tmp_path):
+    work = Folder(shutil.copytree(trained.path, tmp_path / "copy"))
+    work.write({"repos.csv": "repo,role\ntoy/one,train\n"})
+    clone = Folder(work.path / "clones/toy/one")
+    clone.git("reset", "-q", "--hard", "HEAD~10")
+    train(work, "corpus --repos repos.csv --clones clones --out data --preset tiny")
+    corpus = open_corpus(work.path / "data")
+    assert corpus.roles == {"toy/one": "train"}
+    newest = Dataset.of_role(corpus, "train", "cpu")["change.time"].max()
+    assert newest == int(clone.git("log", "-1", "--format=%ct"))
 
 
 def test_evaluation_refuses_training_data(trained):

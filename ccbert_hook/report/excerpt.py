@@ -1,7 +1,6 @@
 """A few lines of a hunk around its focus, with the changed tokens highlighted."""
 
 import re
-from itertools import accumulate
 
 from rapidfuzz.distance import Indel
 from rich.text import Text
@@ -9,7 +8,7 @@ from rich.text import Text
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.report.printable import printable
 
-_TOKEN = re.compile(r"\w+|\s+|[<>=!&|+*/-]+|.")
+_TOKEN = re.compile(r"\w+|[<>=!&|+*/-]+|\S")
 _STYLES = {ADDED: "green", REMOVED: "red", CONTEXT: "dim"}
 _HIGHLIGHT = "bold reverse"
 _SIMILAR_ENOUGH = 0.6
@@ -67,8 +66,6 @@ def _changed_spans(text: str, partner: int | None, hunk: Hunk) -> list[tuple[int
     """A wholly new line has none: its sign and colour say enough."""
     if partner is None:
         return []
-    tokens = _TOKEN.findall(text)
-    offsets = [0, *accumulate(map(len, tokens))]
-    edits = Indel.opcodes(tokens, _TOKEN.findall(_shown(hunk, partner)))
-    spans = [(offsets[edit.src_start], offsets[edit.src_end]) for edit in edits if edit.tag != "equal"]
-    return [(start, end) for start, end in spans if text[start:end].strip()]
+    tokens = list(_TOKEN.finditer(text))
+    edits = Indel.opcodes([token[0] for token in tokens], _TOKEN.findall(_shown(hunk, partner)))
+    return [(tokens[e.src_start].start(), tokens[e.src_end - 1].end()) for e in edits if e.tag == "delete"]

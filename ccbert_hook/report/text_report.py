@@ -9,6 +9,7 @@ from ccbert_hook.report.printable import printable
 
 _SHORT_ID = 9
 _SUBJECT_CHARACTERS = 68
+_VERDICT_CHARACTERS = 16
 
 
 def print_staged(assessments: Iterable[Assessment], verbose: bool) -> None:
@@ -36,8 +37,8 @@ def print_commits(assessments: Iterable[Assessment], verbose: bool) -> None:
             print(f"{short_id} {_shortened(subject, _SUBJECT_CHARACTERS)}")
             _print_change(assessment, "", verbose)
         else:
-            verdict = wording.brief_verdict(assessment)
-            print(f"{short_id} {verdict:<14} {_shortened(subject, _SUBJECT_CHARACTERS - max(len(verdict), 14))}")
+            verdict = wording.brief_verdict(assessment).ljust(_VERDICT_CHARACTERS)
+            print(f"{short_id} {verdict} {_shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
         levels[assessment.level] += 1
         gap = is_long
     if not levels:

@@ -21,7 +21,10 @@ _CHECKS = (
     (r"\b(\w*alloc|free|[Oo]pen|[Cc]lose|dispose)\(", "that it is released once, on every path."),
     (r"\b(if|elif|elsif|unless|while|until)\b|[=!<>]=|&&|\|\|", "both outcomes of the condition, and its boundary."),
     (r"\b(re\.|[Rr]eg[Ee]x|split|replace|[Pp]arse|strip|trim)", "empty, odd and non-ASCII input."),
-    (r"\w\[[^]]+\]|\b(for|len|length|size|slice|index)\b", "empty input, missing keys, and the first and last item."),
+    (
+        r"\b(?!list|dict|set|tuple|type)[a-z_]\w*\[[^]]|\b(for|len|length|size|slice|index)\b",
+        "empty input, missing keys, and the first and last item.",
+    ),
     (r"\b(None|null|nil|NULL|undefined)\b", "every use of a value that may be missing."),
 )
 
@@ -35,8 +38,12 @@ def percent(probability: float) -> str:
 
 
 def brief_verdict(assessment: Assessment) -> str:
-    """For a row in a list of commits."""
-    return "no source" if assessment.risk is None else f"low risk ({percent(assessment.risk)})"
+    """Also a row in a list of commits."""
+    if assessment.risk is None:
+        return "unscored"
+    # Warnings are rationed, so the level `low` reaches figures that nobody would call low.
+    words = "low risk" if assessment.risk <= (assessment.typical_risk or 0) else "no warning"
+    return f"{words} ({percent(assessment.risk)})"
 
 
 def quiet_verdict(assessment: Assessment) -> str:

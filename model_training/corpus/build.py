@@ -1,4 +1,4 @@
-"""Mines, then encodes, a list of repositories. A stopped build resumes with those that it had not finished."""
+"""Mines, then encodes, a list of repositories. A stopped build resumes; a clone that has moved on is mined again."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,9 +12,10 @@ from rich.console import Console
 from rich.progress import track
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.process import Git
 from ccbert_hook.model.bundle import Bundle
 from model_training.corpus.examples import write_examples
-from model_training.corpus.layout import Corpus, is_corpus, open_corpus
+from model_training.corpus.layout import ID_DIGITS, Corpus, is_corpus, open_corpus
 from model_training.corpus.manifest import Repository
 from model_training.corpus.mining import mine
 from model_training.corpus.shards import write_shard
@@ -22,39 +23,52 @@ from model_training.corpus.vocabulary import build_vocabulary
 from model_training.presets import PRESETS
 
 
-def build_corpus(repositories: Sequence[Repository], clones: Path, folder: Path, model: Bundle | str) -> Corpus:
+def build_corpus(
+    repositories: Sequence[Repository], clones: Path, folder: Path, model: Bundle | str, keep_others: bool = False
+) -> Corpus:
     """`model` is the bundle to encode for, or the name of a preset that gets a new vocabulary."""
-    mined = {repository.name: folder / "mined" / f"{repository.file_stem}.jsonl.gz" for repository in repositories}
+    started = _started(folder, model)
     (folder / "mined").mkdir(parents=True, exist_ok=True)
-    unmined = [(one, clones, mined[one.name]) for one in repositories if not mined[one.name].exists()]
+    mined, unmined = {}, []
+    for repository in repositories:
+        clone = repository.clone_in(clones)
+        (head,) = Git(clone).lines("rev-parse", "--verify", "HEAD")
+        path = mined[repository.name] = folder / "mined" / f"{repository.file_stem}@{head[:ID_DIGITS]}.jsonl.gz"
+        if not path.exists():
+            unmined.append((clone, path))
+            shards = folder.glob(f"shards/*/{repository.file_stem}.safetensors")
+            for outdated in (*path.parent.glob(f"{repository.file_stem}@*"), *shards):
+                outdated.unlink()
     _in_parallel("Mining", _mine_to_file, unmined)
-    corpus = _describe(folder, model, {repository.name: repository.role for repository in repositories}, mined)
+    roles = {repository.name: repository.role for repository in repositories}
+    corpus = started or _describe(folder, model, [path for name, path in mined.items() if roles[name] == "train"])
+    corpus = replace(corpus, roles=corpus.roles | roles if keep_others else roles)
     corpus.save()
     unencoded = [(corpus, name, path) for name, path in mined.items() if not corpus.shard_path(name).exists()]
     _in_parallel("Encoding", write_shard, unencoded)
     return corpus
 
 
-def _describe(folder: Path, model: Bundle | str, roles: dict[str, str], mined: dict[str, Path]) -> Corpus:
-    if is_corpus(folder):
-        started = open_corpus(folder)
-        if isinstance(model, Bundle):
-            is_same = started.reads_like(model.architecture, model.vocabulary.definition)
-        else:
-            is_same = started.preset == model
-        if not is_same:
-            raise CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
-        return replace(started, roles=started.roles | roles)
+def _started(folder: Path, model: Bundle | str) -> Corpus | None:
+    if not is_corpus(folder):
+        return None
+    corpus = open_corpus(folder)
+    if not (corpus.is_for(model) if isinstance(model, Bundle) else corpus.preset == model):
+        raise CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
+    return corpus
+
+
+def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Corpus:
     if isinstance(model, Bundle):
-        return Corpus(folder, None, model.architecture, model.vocabulary.definition, roles)
+        return Corpus(folder, None, model.architecture, model.vocabulary.definition, {})
     preset = PRESETS[model]
-    vocabulary = build_vocabulary(preset, [path for name, path in mined.items() if roles[name] == "train"])
+    vocabulary = build_vocabulary(preset, training)
     architecture = replace(preset.architecture, vocabulary_size=vocabulary.size)
-    return Corpus(folder, model, architecture, vocabulary.definition, roles)
+    return Corpus(folder, model, architecture, vocabulary.definition, {})
 
 
-def _mine_to_file(repository: Repository, clones: Path, path: Path) -> None:
-    write_examples(path, mine(repository.clone_in(clones)))
+def _mine_to_file(clone: Path, path: Path) -> None:
+    write_examples(path, mine(clone))
 
 
 def _in_parallel(label: str, work: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> None:

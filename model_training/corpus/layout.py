@@ -30,11 +30,11 @@ class Corpus:
     def shard_path(self, repository: str) -> Path:
         return self.folder / "shards" / self.roles[repository] / f"{repository.replace('/', '+')}.safetensors"
 
-    def reads_like(self, architecture: Architecture, vocabulary: str) -> bool:
-        return self.architecture == architecture and self.vocabulary == vocabulary
+    def is_for(self, bundle: Bundle) -> bool:
+        return self.architecture == bundle.architecture and self.vocabulary == bundle.vocabulary.definition
 
     def require_match(self, bundle: Bundle) -> None:
-        if not self.reads_like(bundle.architecture, bundle.vocabulary.definition):
+        if not self.is_for(bundle):
             raise CcbertError(
                 f"{self.folder} was encoded for another model than {bundle.name}; "
                 "build a corpus for this one with `ccbert-train corpus --model`."

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import subprocess
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ class Repository:
 
     @property
     def name(self) -> str:
-        return "/".join(re.findall(r"[\w.+-]+", self.source.removesuffix(".git"))[-2:])
+        source = os.path.normpath(Path(self.source).absolute()) if Path(self.source).is_dir() else self.source
+        return "/".join(re.findall(r"[\w.+-]+", source.removesuffix(".git"))[-2:])
 
     @property
     def file_stem(self) -> str:

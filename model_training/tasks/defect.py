@@ -20,7 +20,8 @@ from model_training.loop import for_bundle, initial_weights, train
 from model_training.presets import Schedule
 from model_training.tasks.calibration import calibrate
 
-SCHEDULE = Schedule(steps=12_000, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
+# Labels are noisy: after about two passes the encoder memorises them, and validation figures fall.
+SCHEDULE = Schedule(passes=2, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
 _YEAR_SECONDS = 365 * 24 * 3600
 _HEAD_SPEED = 5.0  # heads start from nothing
 _OFFSET_SPEED = 15.0  # and each offset sees few examples
