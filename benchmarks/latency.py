@@ -33,8 +33,9 @@ def main(source: Path) -> None:
         for size, repeats in ((10, 9), (100, 3), (1000, 1)):
             span = f"{newest[min(size, len(newest) - 1)]}..HEAD"
             scans = [timed([HOOK, "scan", span, "--format=json", "--device=cpu"], clone) for _ in range(repeats)]
-            changes = json.loads(scans[0].output)["changes"]
-            rows[f"scan, {len(changes):,} commits, {sum(len(change['hunks']) for change in changes):,} hunks"] = scans
+            scanned = json.loads(scans[0].output)["changes"]
+            rows[f"scan, {len(scanned):,} commits, {sum(len(change['hunks']) for change in scanned):,} hunks"] = scans
+        changes = json.loads(timed([HOOK, "scan", f"{newest[-1]}..HEAD", "--format=json"], clone).output)["changes"]
         for case, matches in CASES.items():
             commits = [change["id"] for change in changes if change["id"] in ordinary and matches(change)]
             rows[f"check, {case}"] = [_check(clone, commit) for commit in commits[:COMMITS_PER_CASE]]

@@ -1,5 +1,7 @@
 """The `ccbert-hook` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -18,6 +20,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    # Collecting garbage during imports, and again at exit, is a tenth of a usual run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Windows are scored on threads of our own, and the libraries' pools would only compete with them.
     os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -10,7 +10,6 @@ from ccbert_hook.model.batching import pad
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import NORM_EPSILON, Array, Logits, Network
 
-_WINDOWS_PER_THREAD = 4
 _MAX_THREADS = 8
 
 
@@ -70,7 +69,7 @@ class NumpyBackend:
         self._network = Network(bundle.architecture, weights, NumpyOperations())
 
     def run(self, windows: Sequence[Window]) -> list[Logits]:
-        threads = min(len(windows) // _WINDOWS_PER_THREAD, os.cpu_count() or 1, _MAX_THREADS)
+        threads = min(len(windows), os.cpu_count() or 1, _MAX_THREADS)
         if threads < 2:
             return [self._run_one(window) for window in windows]
         from concurrent.futures import ThreadPoolExecutor
