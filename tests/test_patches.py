@@ -102,6 +102,8 @@ def test_removed_sql_comment_is_not_a_file_header():
         (b"@@ -1 +1 @@\n-a\n+b\n", "which file"),
         (b"diff --cc a.py\n@@@ -1 -1 +1 @@@\n", "combined diff"),
         (b"--- a/a.py\n+++ b/a.py\n@@ -1,3 +1,3 @@\n x = 1\n", "cut short"),
+        (b"--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n x = 1\n-y = 2\n", "cut short"),
+        (b"--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n-y = f(a,\nb)\n+y = 3\n x = 1\n", "line 5"),
     ],
 )
 def test_what_is_no_patch_is_named(content, cause):

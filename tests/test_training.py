@@ -65,7 +65,7 @@ def trained(tmp_path_factory):
         work.write({f"bare/{name}.py": "raise ImportError\n" for name in ("pygit2", "rapidfuzz")})
         for command in (
             "pretrain --data data --out encoder --steps 120",
-            "finetune defect --data data --init encoder --out model --steps 200 --batch-size 16 --learning-rate 2e-3",
+            "finetune defect --data data --init encoder --out model --steps 500 --batch-size 16 --learning-rate 2e-3",
         ):
             train(work, command, env={"PYTHONPATH": "bare"})
     return work

@@ -65,5 +65,5 @@ def _most_to_blame(encoded: EncodedHunk, logits: Sequence[Logits]) -> int:
 
 def _content_id(encoded: EncodedHunk) -> str:
     """Stays the same when the hunk moves within its file."""
-    edits = "".join(f"\n{line.origin}{line.text}" for line in encoded.hunk.lines if line.origin != CONTEXT)
+    edits = "".join(f"\n{line.origin}{line.text.rstrip()}" for line in encoded.hunk.lines if line.origin != CONTEXT)
     return hashlib.sha256(os.fsencode(encoded.path) + edits.encode()).hexdigest()[:12]

@@ -12,7 +12,12 @@ _MODE = re.compile(rb"(?:new file mode|new mode|deleted file mode|index \w+\.\.\
 _QUOTED = rb'"(?:[^"\\]|\\[0-3][0-7][0-7]|\\[abfnrtv"\\])*"'
 _BINARY_NOTE = re.compile(rb"Binary files (.+?) and (.+) differ$")
 _MAIL_SIGNATURE = (b"-- ", b"--")
+_AFTER_A_HUNK = (b"@@ -", b"diff ", b"--", b"+++ ", b"Index: ")
 NO_FILE = "/dev/null"
+
+
+class BrokenPatchError(Exception):
+    """Reading on would silently lose edits."""
 
 
 @dataclass
@@ -81,23 +86,29 @@ def _names_a_file(lines: list[bytes], position: int) -> bool:
 
 
 def _read_hunk(lines: list[bytes], position: int, numbers: re.Match[bytes]) -> tuple[RawHunk, int]:
-    """The header's counts settle doubtful lines, but are not relied on: edited patches get them wrong."""
+    """The header's counts settle doubtful lines, but may be off by lines of context, as in edited patches."""
     old_start, old_left, new_start, new_left = (int(number or 1) for number in numbers.groups())
     hunk = RawHunk(old_start, new_start)
+    header_line = position
     while position < len(lines):
         line = lines[position]
         origin = chr(line[0]) if line else CONTEXT  # editors strip a blank context line's space
         if origin != "\\":  # which starts "\ No newline at end of file"
-            old_left -= origin != ADDED
-            new_left -= origin != REMOVED
-            is_surplus = old_left < 0 or new_left < 0
+            old_after, new_after = old_left - (origin != ADDED), new_left - (origin != REMOVED)
+            is_surplus = old_after < 0 or new_after < 0
             if origin not in (ADDED, REMOVED, CONTEXT) or (is_surplus and (not line or line in _MAIL_SIGNATURE)):
                 break
-            completes_hunk = old_left == 0 and new_left in (0, 1)  # as when an SQL comment, `-- x`, is removed last
+            completes_hunk = old_after == 0 and new_after in (0, 1)  # as when an SQL comment, `-- x`, is removed last
             if _names_a_file(lines, position) and not completes_hunk:
                 break
             hunk.lines.append((origin, line[1:]))
+            old_left, new_left = old_after, new_after
         position += 1
+    is_short = max(old_left, new_left) > 0
+    if is_short and position < len(lines) and not lines[position].startswith(_AFTER_A_HUNK):
+        raise BrokenPatchError(f"line {position + 1} is inside a hunk but starts with no +, - or space")
+    if (is_short and old_left != new_left) or all(origin == CONTEXT for origin, _ in hunk.lines):
+        raise BrokenPatchError(f"the hunk at line {header_line} lacks + or - lines, as if cut short")
     return hunk, position
 
 

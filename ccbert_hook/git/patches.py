@@ -19,7 +19,7 @@ from ccbert_hook.git.change import (
     Skipped,
 )
 from ccbert_hook.git.files import assemble, source_file
-from ccbert_hook.git.patch_parser import NO_FILE, RawHunk, Section, parse_sections
+from ccbert_hook.git.patch_parser import NO_FILE, BrokenPatchError, RawHunk, Section, parse_sections
 
 MAX_PATCH_BYTES = 64 * 1024 * 1024
 _EXECUTABLE = "100755"
@@ -31,18 +31,19 @@ def read_patch(name: str, content: bytes) -> Change:
         raise CcbertError(f"{name} is over {MAX_PATCH_BYTES >> 20} MiB; split it into smaller patches.")
     if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
         raise CcbertError(f"{name} is UTF-16; save it as UTF-8, or write it with `git diff --output`.")
-    if content.startswith(b"\x1b["):
+    if content.startswith(b"\x1b[") or b"\n\x1b[" in content:
         content = _COLOUR.sub(b"", content)
     lines = [line.rstrip(b"\r") for line in hunks.normalise(content).split(b"\n")[:-1]]
     if any(line.startswith(b"@@@ -") for line in lines):
         raise CcbertError(f"{name} is a merge's combined diff; score that merge with `ccbert-hook scan`.")
-    sections = parse_sections(lines)
+    try:
+        sections = parse_sections(lines)
+    except BrokenPatchError as error:
+        raise CcbertError(f"{name}: {error}; make the patch again, and keep mailers from wrapping it.") from None
     if not sections:
         raise CcbertError(f"{name} holds no unified diff; make one with `git diff` or `diff -u`.")
     if not all(section.old_name or section.new_name for section in sections):
         raise CcbertError(f"{name} does not say which file it changes; put a `+++ path` line above its first hunk.")
-    if any(all(origin == CONTEXT for origin, _ in raw.lines) for section in sections for raw in section.hunks):
-        raise CcbertError(f"{name} has a hunk with no + or - line, as if cut short; make the patch again.")
     return assemble(name, _mail_subject(lines), map(_read_section, sections))
 
 
@@ -102,4 +103,4 @@ def _mail_subject(lines: list[bytes]) -> str:
 
     headers = lines[: lines.index(b"")] if b"" in lines else []
     subject = message_from_bytes(b"\n".join(headers), policy=policy.default)["Subject"]
-    return re.sub(r"^\[[^]]*PATCH[^]]*\] *", "", str(subject or ""))
+    return re.sub(r"^\[[^]]*PATCH[^]]*\] *", "", str(subject or "")).strip()
