@@ -85,6 +85,20 @@ def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
     assert assess(("a.py", unguarded, PYTHON)).level == "low"
 
 
+@pytest.mark.parametrize(
+    ("edit", "risk", "unfix"),
+    [
+        (("a.py", PYTHON, PYTHON.replace("value < limit", "value > limit")), 0.049613, 0.353793),
+        (("a.go", "", GO), 0.104829, 0.001748),
+        (("a.c", C, C.replace("    if (list->used >= list->size)\n        grow(list);\n", "")), 0.0000835, 0.445645),
+    ],
+)
+def test_recorded_scores(edit, risk, unfix):
+    """Fails if the encoder drifts from what the weights were trained on. Record afresh only with a new model."""
+    (hunk,) = assess(edit).hunks
+    assert (hunk.risk, hunk.unfix) == pytest.approx((risk, unfix), rel=2e-3)
+
+
 def test_hunk_risks_combine_into_the_risk_of_the_change():
     change = assess(*((name, "", text) for name, text in long_source().items()))
     assert change.risk == pytest.approx(1 - math.prod(1 - hunk.risk for hunk in change.hunks))
