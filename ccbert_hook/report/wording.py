@@ -62,7 +62,8 @@ def warning_verdict(assessment: Assessment) -> str:
     """What follows the level's name."""
     risk, typical = assessment.risk or 0, assessment.typical_risk or 0
     if not assessment.is_risky:
-        return f"it may undo a fix ({percent(risk)} chance of a bug in its new lines)"
+        unfix = max(hunk.unfix for hunk in assessment.hunks if hunk.findings)
+        return f"it may undo a bug fix (unfix score {unfix:.2f} of 1)"
     return f"{percent(risk)} chance of needing a bug fix (typical: {percent(typical)})"
 
 
