@@ -134,6 +134,7 @@ def evaluate(
     names = [repository.name for repository in unseen]
     refuse_seen(bundle, names)
     dataset = Dataset(build_corpus(unseen, clones, data, bundle, keep_others=True), names, device)
+    dataset.require_both_labels()
     report(dataset, predict_with(bundle, dataset), calibration, out)
 
 

@@ -53,6 +53,13 @@ class Dataset:
     def __getitem__(self, column: str) -> NDArray[Any]:
         return self._columns[column]
 
+    def require_both_labels(self) -> None:
+        if not {0, 1} <= set(self["change.buggy"].tolist()):
+            raise CcbertError(
+                f"{', '.join(self.repositories[:3])} gave no buggy commit, or no clean one; "
+                "use repositories with over two years of history, bug fixes included."
+            )
+
     def per_window(self, change_column: str) -> NDArray[Any]:
         return np.asarray(self[change_column][self["window.change"]])
 

@@ -123,6 +123,13 @@ def test_evaluation_refuses_training_data(trained):
     assert "was made with toy/one" in done.stderr
 
 
+def test_evaluation_needs_labels(repo):
+    repo.commit({"a.py": "x = 1\n"})
+    done = train(repo, f"evaluate {repo.path.as_uri()}", check=False)
+    assert done.returncode == 2
+    assert "two years of history" in done.stderr
+
+
 def test_hook_refuses_an_encoder_without_heads(trained):
     done = Folder(trained.path / "clones/toy/one").ccbert("scan", "HEAD", "--model", trained.path / "encoder")
     assert done.returncode == 2

@@ -13,6 +13,7 @@ from rich.progress import track
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git
+from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.model.bundle import Bundle
 from model_training.corpus.examples import write_examples
 from model_training.corpus.layout import ID_DIGITS, Corpus, is_corpus, open_corpus
@@ -32,7 +33,8 @@ def build_corpus(
     mined, unmined = {}, []
     for repository in repositories:
         clone = repository.clone_in(clones)
-        (head,) = Git(clone).lines("rev-parse", "--verify", "HEAD")
+        if not (head := find_commit(Git(clone), "HEAD")):
+            raise CcbertError(f"{clone} is not a git repository with commits; check the path, or take it off the list.")
         path = mined[repository.name] = folder / "mined" / f"{repository.file_stem}@{head[:ID_DIGITS]}.jsonl.gz"
         if not path.exists():
             unmined.append((clone, path))

@@ -7,7 +7,6 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
 from ccbert_hook.model.torch_backend import bundle_weights
@@ -34,11 +33,8 @@ class DefectTask:
     def __init__(self, corpus: Corpus, device: str) -> None:
         self.data = data = Dataset.of_role(corpus, "train", device)
         self.held_out = Dataset.of_role(corpus, "validation", device)
-        for role, dataset in (("train", data), ("validation", self.held_out)):
-            if not {0, 1} <= set(dataset["change.buggy"]):
-                raise CcbertError(
-                    f"the `{role}` repositories lack buggy or clean commits; add one with over two years of fixes."
-                )
+        data.require_both_labels()
+        self.held_out.require_both_labels()
         labelled, small = data.per_window("change.buggy") != UNLABELLED, data.per_window("change.is_small")
         is_fix, is_backwards = data.per_window("change.is_fix"), data.per_window("change.is_backwards")
         self.windows = np.flatnonzero(labelled | small)
