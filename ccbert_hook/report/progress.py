@@ -1,4 +1,4 @@
-"""A progress bar for scans that turn out to be long."""
+"""A progress bar for scoring that turns out to be long."""
 
 import sys
 import time

@@ -7,6 +7,7 @@ import torch
 
 from ccbert_hook.assess.probability import Floats, hazard, unfix_evidence
 from ccbert_hook.model.network import Network
+from ccbert_hook.report.progress import with_progress
 from model_training.dataset import Dataset
 
 _WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 32}
@@ -25,7 +26,7 @@ class Predictions:
 def predict(network: Network, data: Dataset) -> Predictions:
     batches = data.batches_by_length(np.arange(len(data["window.hunk"])), _WINDOWS_PER_BATCH[data.device])
     outputs = []
-    for windows in batches:
+    for windows in with_progress(iter(batches), len(batches)):
         logits = network(data.batch(windows)[0])
         outputs.append(torch.stack([logits.risk, logits.size_risk, logits.unfix]).float())
     risk, size_risk, unfix = torch.cat(outputs, dim=1).cpu().numpy()[:, np.argsort(np.concatenate(batches))]
