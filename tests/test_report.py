@@ -13,6 +13,7 @@ from rich.cells import cell_len
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.report.excerpt import excerpt
 
+ERASE_LINE = "\x1b[2K"
 STYLE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -79,9 +80,13 @@ def test_changed_tokens_are_highlighted_even_far_along_a_line():
 
 
 def test_progress_bar_stays_out_of_the_report(repo, tmp_path):
-    for count in range(1, 5):
-        repo.commit({"a.py": numbered(count)})
+    for files in ({"a.py": numbered(1)}, long_source(), {"a.py": numbered(2)}, {"a.py": numbered(3)}):
+        repo.commit(files)
     at_once = "from ccbert_hook.report import progress as p; p._SECONDS_BEFORE_SHOWING = 0; import ccbert_hook.__main__"
+    scan = (sys.executable, "-c", at_once, "scan", "HEAD~3..HEAD")
     with (tmp_path / "report").open("w") as report:
-        assert "Scoring" in on_terminal(repo, sys.executable, "-c", at_once, "scan", "HEAD~3..HEAD", stdout=report)
+        assert "Scoring" in on_terminal(repo, *scan, stdout=report)
     assert (tmp_path / "report").read_text() == repo.ccbert("scan", "HEAD~3..HEAD").stdout
+
+    rows_left_on_screen = [row.rpartition(ERASE_LINE)[2] for row in on_terminal(repo, *scan).split("\n")]
+    assert any(STYLE.sub("", row).startswith("high risk: ") for row in rows_left_on_screen)

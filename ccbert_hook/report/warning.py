@@ -16,6 +16,12 @@ _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
 
 def print_warning(assessment: Assessment, label: str) -> None:
     console = Console(highlight=False)
+    with console.capture() as captured:
+        _render(console, assessment, label)
+    print(captured.get(), end="")  # a console would write straight over a scan's progress bar
+
+
+def _render(console: Console, assessment: Assessment, label: str) -> None:
     level = (f"{assessment.level} risk", _STYLES[assessment.level])
     console.print(Text.assemble(label, level, f": {wording.warning_verdict(assessment)}"), soft_wrap=True)
     shown = _worth_showing(assessment)
