@@ -10,8 +10,8 @@ import click
 
 from ccbert_hook.cli.failure import run_command
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.bundle import SHIPPED, load_bundle
-from ccbert_hook.model.devices import require_cuda
+from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.devices import cuda_is_available, require_cuda
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import DEFAULT_MANIFEST, Repository, read_manifest
 from model_training.presets import PRESETS, Schedule
@@ -67,7 +67,7 @@ def corpus(out: Path, repos: Path, clones: Path, preset: str | None, model: Path
 
     if preset and model:
         raise click.UsageError("Give --preset or --model, not both.")
-    built = build_corpus(read_manifest(repos), clones, out, preset or load_bundle(model or SHIPPED))
+    built = build_corpus(read_manifest(repos), clones, out, preset or load_bundle(model))
     click.echo(f"{len(built.roles)} repositories in {out}")
 
 
@@ -101,7 +101,7 @@ def defect(
     device = _training_device(device)
     from model_training.tasks.defect import SCHEDULE, finetune_defect
 
-    start = load_bundle(init or SHIPPED)
+    start = load_bundle(init)
     schedule = _schedule(SCHEDULE, settings)
     finetune_defect(open_corpus(data), start, schedule, out, name or out.resolve().name, device, compiled)
 
@@ -122,11 +122,13 @@ def evaluate(
     It is measured on the clones or URLs given, or else on the `unseen` repositories of --repos.
     """
     device = _training_device(device)
+    from ccbert_hook.model.torch_backend import bundle_network
     from model_training.corpus.build import build_corpus
     from model_training.dataset import Dataset
-    from model_training.evaluation.run import predict_with, refuse_seen, report
+    from model_training.evaluation.predictions import predict
+    from model_training.evaluation.run import refuse_seen, report
 
-    bundle = load_bundle(model or SHIPPED)
+    bundle = load_bundle(model)
     calibration = bundle.require_calibration()
     listed = [Repository(source, "unseen") for source in sources] or read_manifest(repos)
     if not (unseen := [repository for repository in listed if repository.role == "unseen"]):
@@ -135,7 +137,7 @@ def evaluate(
     refuse_seen(bundle, names)
     dataset = Dataset(build_corpus(unseen, clones, data, bundle, keep_others=True), names, device)
     dataset.require_both_labels()
-    report(dataset, predict_with(bundle, dataset), calibration, out)
+    report(dataset, predict(bundle_network(bundle, device), dataset), calibration, out)
 
 
 def _schedule(default: Schedule, settings: dict[str, Any]) -> Schedule:
@@ -145,11 +147,9 @@ def _schedule(default: Schedule, settings: dict[str, Any]) -> Schedule:
 def _training_device(asked: str) -> str:
     if not (find_spec("torch") and find_spec("sklearn")):
         raise CcbertError("training needs torch and scikit-learn; run `pip install '.[train]'` in ccbert-hook's clone.")
-    import torch
-
     if asked == "cuda":
         require_cuda()
-    return "cuda" if asked != "cpu" and torch.cuda.is_available() else "cpu"
+    return "cuda" if asked != "cpu" and cuda_is_available() else "cpu"
 
 
 def main() -> None:

@@ -8,13 +8,13 @@ from ccbert_hook.assess.assessment import Assessment
 from ccbert_hook.assess.verdict import judge
 from ccbert_hook.encoding.encoder import EncodedHunk, encode_files
 from ccbert_hook.git.change import Change
-from ccbert_hook.model.bundle import SHIPPED, load_bundle
+from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import Runner
 
 
 class Scorer:
     def __init__(self, model: Path | None, device: str) -> None:
-        self.bundle = load_bundle(model or SHIPPED)
+        self.bundle = load_bundle(model)
         self._calibration = self.bundle.require_calibration()
         self._runner = Runner(self.bundle, device)
 

@@ -34,16 +34,13 @@ def parse_range(git: Git, typed: str) -> Range:
     if not dots:
         return Range(None, "", _require_commit(git, typed))
     end_id = _require_commit(git, end or "HEAD")
+    if start_id := find_commit(git, start or "HEAD"):
+        return Range(start_id, dots, end_id)
     # `HEAD~10..HEAD` in a younger repository means all that there is.
     counted_back = re.fullmatch(r"(.+)~[0-9]+", start)
-    if (
-        counted_back
-        and not find_commit(git, start)
-        and find_commit(git, counted_back[1]) == end_id
-        and not _is_shallow(git)
-    ):
+    if counted_back and find_commit(git, counted_back[1]) == end_id and not _is_shallow(git):
         return Range(None, dots, end_id)
-    return Range(_require_commit(git, start or "HEAD"), dots, end_id)
+    raise _unknown_revision(git, start or "HEAD")
 
 
 def find_commit(git: Git, revision: str) -> str | None:
@@ -57,9 +54,15 @@ def find_commit(git: Git, revision: str) -> str | None:
 def _require_commit(git: Git, revision: str) -> str:
     if found := find_commit(git, revision):
         return found
+    raise _unknown_revision(git, revision)
+
+
+def _unknown_revision(git: Git, revision: str) -> CcbertError:
     if _is_shallow(git):
-        raise CcbertError(f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`.")
-    raise CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
+        return CcbertError(
+            f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`."
+        )
+    return CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
 
 
 def _is_shallow(git: Git) -> bool:

@@ -54,14 +54,17 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def load_bundle(folder: Path = SHIPPED) -> Bundle:
+def load_bundle(folder: Path | None = None) -> Bundle:
+    folder = folder or SHIPPED
     try:
         return _read(folder)
     except CcbertError:
         raise
     except Exception as error:  # tokenizers raises plain Exception
-        remedy = "reinstall ccbert-hook" if folder == SHIPPED else "point --model at a whole bundle, or leave it out"
-        remedy += " (under pre-commit, run `pre-commit clean`)" if folder == SHIPPED else ""
+        if folder == SHIPPED:
+            remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
+        else:
+            remedy = "point --model at a whole bundle, or leave it out"
         raise CcbertError(f"the model in {folder} is missing or damaged ({_fault(error)}); {remedy}.") from error
 
 

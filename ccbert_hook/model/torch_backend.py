@@ -55,12 +55,16 @@ def bundle_weights(bundle: Bundle, device: str) -> dict[str, Tensor]:
     return {name: torch.tensor(w, dtype=torch.float32, device=device) for name, w in bundle.weights.items()}
 
 
+def bundle_network(bundle: Bundle, device: str) -> Network:
+    return Network(bundle.architecture, bundle_weights(bundle, device), TorchOperations())
+
+
 class TorchBackend:
     """Runs in float32, so that a commit's level does not depend on the device."""
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self._device = device
-        self._network = Network(bundle.architecture, bundle_weights(bundle, device), TorchOperations())
+        self._network = bundle_network(bundle, device)
 
     @torch.inference_mode()
     def run(self, windows: Sequence[Window]) -> list[Logits]:

@@ -16,7 +16,7 @@ from ccbert_hook.git.process import Git
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.model.bundle import Bundle
 from model_training.corpus.examples import write_examples
-from model_training.corpus.layout import ID_DIGITS, Corpus, is_corpus, open_corpus
+from model_training.corpus.layout import ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus
 from model_training.corpus.manifest import Repository
 from model_training.corpus.mining import mine
 from model_training.corpus.shards import write_shard
@@ -35,11 +35,12 @@ def build_corpus(
         clone = repository.clone_in(clones)
         if not (head := find_commit(Git(clone), "HEAD")):
             raise CcbertError(f"{clone} is not a git repository with commits; check the path, or take it off the list.")
-        path = mined[repository.name] = folder / "mined" / f"{repository.file_stem}@{head[:ID_DIGITS]}.jsonl.gz"
+        stem = file_stem(repository.name)
+        path = mined[repository.name] = folder / "mined" / f"{stem}@{head[:ID_DIGITS]}.jsonl.gz"
         if not path.exists():
             unmined.append((clone, path))
-            shards = folder.glob(f"shards/*/{repository.file_stem}.safetensors")
-            for outdated in (*path.parent.glob(f"{repository.file_stem}@*"), *shards):
+            shards = folder.glob(f"shards/*/{stem}.safetensors")
+            for outdated in (*path.parent.glob(f"{stem}@*"), *shards):
                 outdated.unlink()
     _in_parallel("Mining", _mine_to_file, unmined)
     roles = {repository.name: repository.role for repository in repositories}

@@ -27,8 +27,13 @@ class Corpus:
     def repositories(self, role: str) -> list[str]:
         return [name for name, its_role in self.roles.items() if its_role == role]
 
+    @property
+    def seen(self) -> dict[str, str]:
+        """The repositories that go into a model made from this corpus, with their roles."""
+        return {name: role for name, role in self.roles.items() if role != "unseen"}
+
     def shard_path(self, repository: str) -> Path:
-        return self.folder / "shards" / self.roles[repository] / f"{repository.replace('/', '+')}.safetensors"
+        return self.folder / "shards" / self.roles[repository] / f"{file_stem(repository)}.safetensors"
 
     def is_for(self, bundle: Bundle) -> bool:
         return self.architecture == bundle.architecture and self.vocabulary == bundle.vocabulary.definition
@@ -52,6 +57,10 @@ class Corpus:
         }
         write_atomically(self.folder / "vocabulary.json", self.vocabulary.encode())
         write_atomically(self.folder / "corpus.json", json.dumps(index, indent=2).encode())
+
+
+def file_stem(repository: str) -> str:
+    return repository.replace("/", "+")
 
 
 def is_corpus(folder: Path) -> bool:

@@ -24,10 +24,6 @@ class Repository:
         source = os.path.normpath(Path(self.source).absolute()) if Path(self.source).is_dir() else self.source
         return "/".join(re.findall(r"[\w.+-]+", source.removesuffix(".git"))[-2:])
 
-    @property
-    def file_stem(self) -> str:
-        return self.name.replace("/", "+")
-
     def clone_in(self, clones: Path) -> Path:
         if Path(self.source).is_dir():
             return Path(self.source)

@@ -40,6 +40,7 @@ def one_hunk_changes(data: Dataset) -> tuple[Flags, Flags]:
 def figures_by_repository(data: Dataset, predicted: Predictions, calibration: Calibration | None) -> dict[str, Figures]:
     change_of_hunk = data["hunk.change"]
     lines_added = np.bincount(change_of_hunk, data["hunk.added"])
+    net_removed = np.bincount(change_of_hunk, data["hunk.changed_lines"]) - 2 * lines_added
     hunk_is_buggy = np.bincount(data["window.hunk"], data["window.blamed"], len(change_of_hunk)) > 0
     scorers = {
         "model": (predicted.hazard, predicted.hunk_hazard),
@@ -58,7 +59,6 @@ def figures_by_repository(data: Dataset, predicted: Predictions, calibration: Ca
             figures[f"commit_auc.{scorer}"] = auc(buggy, of_change[commits])
             figures[f"same_size_auc.{scorer}"] = same_size_auc(buggy, of_change[commits], lines_added[commits])
             figures[f"hunk_auc.{scorer}"] = auc(hunk_is_buggy[hunks], of_hunk[hunks])
-        net_removed = np.bincount(change_of_hunk, data["hunk.changed_lines"]) - 2 * lines_added
         for scorer, scores in (("model", predicted.unfix), ("lines_added", lines_added), ("net_removed", net_removed)):
             figures[f"undone_fixes_caught.{scorer}"] = _caught(scores[here & undone], scores[here & ordinary])
         if calibration:

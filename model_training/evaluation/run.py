@@ -16,12 +16,10 @@ from ccbert_hook.assess.probability import calibrated_risk
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
-from ccbert_hook.model.network import Network
-from ccbert_hook.model.torch_backend import TorchOperations, bundle_weights
 from model_training.corpus.layout import ID_DIGITS, UNLABELLED
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import FALSE_ALARM_RATE, Figures, figures_by_repository, mean_figures
-from model_training.evaluation.predictions import Predictions, predict
+from model_training.evaluation.predictions import Predictions
 
 _SCORERS = {"model": "model", "no_encoder": "no encoder", "lines_added": "lines added"}
 _MEASURES = {"commit_auc": "commit AUC", "same_size_auc": "same-size AUC", "hunk_auc": "hunk AUC"}
@@ -30,10 +28,6 @@ _MEASURES = {"commit_auc": "commit AUC", "same_size_auc": "same-size AUC", "hunk
 def refuse_seen(bundle: Bundle, repositories: Sequence[str]) -> None:
     if seen := [name for name in repositories if name in bundle.seen]:
         raise CcbertError(f"{bundle.name} was made with {', '.join(seen)}; evaluate it on other repositories.")
-
-
-def predict_with(bundle: Bundle, data: Dataset) -> Predictions:
-    return predict(Network(bundle.architecture, bundle_weights(bundle, data.device), TorchOperations()), data)
 
 
 def report(data: Dataset, predicted: Predictions, calibration: Calibration, out: Path | None) -> None:

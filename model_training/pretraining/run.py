@@ -57,8 +57,8 @@ def pretrain(corpus: Corpus, shared_pass: bool, schedule: Schedule, out: Path, d
     shapes = encoder_shapes(architecture)
     weights = initial_weights(shapes | prediction_head_shapes(architecture), {}, device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
-    seen = {name: role for name, role in corpus.roles.items() if role != "unseen"}
-    Bundle(out.resolve().name, architecture, corpus.load_vocabulary(), for_bundle(best, shapes), None, seen).save(out)
+    name = out.resolve().name
+    Bundle(name, architecture, corpus.load_vocabulary(), for_bundle(best, shapes), None, corpus.seen).save(out)
 
 
 def _forward_windows(data: Dataset) -> Indexes:

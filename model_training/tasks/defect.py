@@ -9,12 +9,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
-from ccbert_hook.model.torch_backend import bundle_weights
+from ccbert_hook.model.torch_backend import bundle_network, bundle_weights
 from model_training.corpus.layout import ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
 from model_training.dataset import Dataset, Indexes
 from model_training.evaluation.metrics import figures_by_repository, mean_figures
 from model_training.evaluation.predictions import predict
-from model_training.evaluation.run import predict_with, report
+from model_training.evaluation.run import report
 from model_training.loop import for_bundle, initial_weights, train
 from model_training.presets import Schedule
 from model_training.tasks.calibration import calibrate
@@ -105,9 +105,8 @@ def finetune_defect(
     weights = initial_weights(all_shapes, bundle_weights(start, device), device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
 
-    seen = {repository: role for repository, role in corpus.roles.items() if role != "unseen"} | start.seen
-    bundle = replace(start, name=name, weights=for_bundle(best, shapes), seen=seen)
-    predicted = predict_with(bundle, task.held_out)  # calibrated as stored, in half precision
+    bundle = replace(start, name=name, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
+    predicted = predict(bundle_network(bundle, device), task.held_out)  # calibrated as stored, in half precision
     calibration = calibrate(task.held_out, predicted)
     replace(bundle, calibration=calibration).save(out)
     report(task.held_out, predicted, calibration, out)
