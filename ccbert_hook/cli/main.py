@@ -20,7 +20,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    # Collecting garbage during imports, and again at exit, is a tenth of a usual run.
+    # A usual run is too short to gain from collecting garbage, during imports or at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # Windows are scored on threads of our own, and the libraries' pools would only compete with them.

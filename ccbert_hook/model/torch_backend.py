@@ -18,7 +18,7 @@ _LENGTH_STEP = 16
 class TorchOperations:
     def __init__(self, dropout_rate: float = 0.0) -> None:
         self._dropout_rate = dropout_rate
-        # cuDNN's attention plans afresh for each batch shape, which costs more than it saves here.
+        # cuDNN's attention plans afresh for each batch shape, and ours keep changing.
         torch.backends.cuda.enable_cudnn_sdp(False)
 
     def embed(self, table: Tensor, ids: Tensor) -> Tensor:

@@ -90,7 +90,7 @@ class _Columns:
             line_flags[hunks[number].code.written] |= ON_WRITTEN_LINE
             line_flags[example.blamed[number] if example.blamed else []] |= ON_BLAMED_LINE
             flags = (units.action | line_flags[units.line]).astype(np.uint8)
-            # An equal unit's old token is its new one. Storing zeros there halves a compressed shard.
+            # An equal unit's old token is its new one. Zeros there compress better.
             old = np.where(units.action == EQUAL, 0, units.old).astype(np.uint16)
             self._append("unit", old=old, new=units.new.astype(np.uint16), flags=flags)
             blamed = (flags & ON_BLAMED_LINE).any()
