@@ -90,3 +90,9 @@ def test_progress_bar_stays_out_of_the_report(repo, tmp_path):
 
     rows_left_on_screen = [row.rpartition(ERASE_LINE)[2] for row in on_terminal(repo, *scan).split("\n")]
     assert any(STYLE.sub("", row).startswith("high risk: ") for row in rows_left_on_screen)
+
+
+def test_escaping_does_not_depend_on_the_locale(repo):
+    repo.commit({"a.py": "x = 1\n"}, message="caf\u00e9 \x1b[2J")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert r"caf\xe9 \x1b[2J" in repo.ccbert("scan", "HEAD", env=ascii_only, check=True).stdout

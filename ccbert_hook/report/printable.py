@@ -1,7 +1,5 @@
 """Keeps users' text from acting on the terminal."""
 
-import os
-
 
 def printable(text: str) -> str:
     """Spells out control and direction characters, and the bytes of a name that is not UTF-8."""
@@ -11,4 +9,4 @@ def printable(text: str) -> str:
 
 
 def valid_unicode(name: str) -> str:
-    return os.fsencode(name).decode(errors="backslashreplace")
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
