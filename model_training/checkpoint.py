@@ -1,11 +1,15 @@
 """A run's state in one safetensors file, replaced atomically."""
 
 import json
+import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from safetensors import safe_open
 from torch import Tensor
 
@@ -13,6 +17,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import write_atomically
 
 Weights = dict[str, Tensor]
+CHECKPOINT = "checkpoint.safetensors"
 
 
 @dataclass
@@ -42,8 +47,7 @@ def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser
         return Progress(settings)
     with safe_open(path, "pt") as stored:
         progress = Progress(**json.loads(stored.metadata()["progress"]))
-        if progress.settings != settings:
-            raise CcbertError(f"{path.parent} holds a run with other settings; choose another --out, or delete it.")
+        require_same_settings(path.parent, progress.settings, settings)
         for key in stored.keys():  # noqa: SIM118 (not a dict)
             part, _, name = key.partition("/")
             tensor = stored.get_tensor(key).to(weights[name].device)
@@ -54,3 +58,13 @@ def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser
             else:
                 optimiser.state[weights[name]][part] = tensor
     return progress
+
+
+def require_same_settings(folder: Path, stored: str, wanted: str) -> None:
+    if stored != wanted:
+        raise CcbertError(f"{folder} holds a run with other settings; choose another --out, or delete it.")
+
+
+def weights_checksum(weights: Mapping[str, NDArray[Any]]) -> int:
+    """Tells starting points apart. The token table is enough, as all training changes it."""
+    return zlib.crc32(weights["tokens"].tobytes()) if weights else 0

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from ccbert_hook.model.config import Architecture
 
+OBJECTIVE_NAMES = {"mup": "masked_unit", "mnp": "masked_new", "mop": "masked_old", "mep": "masked_edit"}
+
 
 @dataclass(frozen=True)
 class Schedule:
@@ -56,7 +58,7 @@ PRESETS = {
             feed_forward=2048,
             max_units=256,
             context_units=256,
-            alignment="difflib",
+            alignment="paper",
             project_old=False,
             norm_first=False,
         ),

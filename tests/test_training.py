@@ -138,8 +138,9 @@ def test_hook_refuses_an_encoder_without_heads(trained):
 
 def pretraining_setup(trained, shared_pass):
     corpus = open_corpus(trained.path / "data")
-    shapes = encoder_shapes(corpus.architecture) | objectives.prediction_head_shapes(corpus.architecture)
-    return Pretraining(corpus, shared_pass, 16, "cpu"), corpus.architecture, loop.initial_weights(shapes, {}, "cpu", 0)
+    passes = objectives.forward_passes(shared_pass, without=(), ccmlm=False)
+    shapes = encoder_shapes(corpus.architecture) | objectives.prediction_head_shapes(corpus.architecture, passes)
+    return Pretraining(corpus, passes, 16, "cpu"), corpus.architecture, loop.initial_weights(shapes, {}, "cpu", 0)
 
 
 def test_stopped_run_resumes_to_the_same_weights(trained, tmp_path, monkeypatch):
@@ -163,10 +164,10 @@ def test_stopped_run_resumes_to_the_same_weights(trained, tmp_path, monkeypatch)
 
 def test_objectives_hide_disjoint_real_units(trained):
     task, _, _ = pretraining_setup(trained, True)
-    batch, _ = task.data.batch(task.windows[:64])
+    batch, _, counts = task.data.windows.load(task.examples[:64])
     assert not (batch.new == MASK).any()
     units = int(batch.present.sum())
-    chosen = objectives.choose_hidden(batch, objectives.SHARED_PASS_OBJECTIVES, units)
+    chosen = objectives.choose_hidden(batch, objectives.SHARED_PASS_OBJECTIVES, counts)
     positions = torch.cat(list(chosen.values()))
     assert len(positions.unique()) == len(positions) == pytest.approx(units / 4, abs=4)
     assert batch.present.flatten()[positions].all()

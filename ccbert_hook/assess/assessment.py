@@ -29,10 +29,10 @@ class ScoredHunk:
     path: str
     hunk: Hunk
     risk: float
-    unfix: float
+    unfix: float | None  # None, like `code_factor`, from a model fine-tuned on commit labels
     focus: int  # index of the line to read first
     written_lines: int
-    code_factor: float  # the model's hazard, over that which size alone gives
+    code_factor: float | None  # the model's hazard, over that which size alone gives
     findings: list[Finding]
 
     @property

@@ -39,5 +39,8 @@ class Assessor:
     @cached_property
     def _scorer(self) -> "Scorer":
         from ccbert_hook.assess.scorer import Scorer
+        from ccbert_hook.model.bundle import load_bundle
 
-        return Scorer(self._model, self._device)
+        bundle = load_bundle(self._model)
+        bundle.require_calibration()
+        return Scorer(bundle, self._device)

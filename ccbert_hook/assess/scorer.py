@@ -1,35 +1,65 @@
 """Encodes changes and runs the model on them, several at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ccbert_hook.assess.assessment import Assessment
-from ccbert_hook.assess.verdict import judge
-from ccbert_hook.encoding.encoder import EncodedHunk, encode_files
+from ccbert_hook.assess.probability import Floats
+from ccbert_hook.assess.verdict import judge, judge_by_classifier
+from ccbert_hook.encoding.encoder import EncodedHunk, Window, encode_files
 from ccbert_hook.git.change import Change
-from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.classifier import probability, spread_sample, window_odds
 from ccbert_hook.model.devices import Runner
+
+_Run = Callable[[Sequence[Window], float], Any]  # gives an output for each window
 
 
 class Scorer:
-    def __init__(self, model: Path | None, device: str) -> None:
-        self.bundle = load_bundle(model)
-        self._calibration = self.bundle.require_calibration()
-        self._runner = Runner(self.bundle, device)
+    def __init__(self, bundle: Bundle, device: str) -> None:
+        self.bundle = bundle
+        self._runner = Runner(bundle, device)
 
     def assess(self, changes: Iterator[Change], count: int) -> Iterator[Assessment]:
         """In order. `count` says how many changes to expect."""
+        calibration = self.bundle.require_calibration()
+        for change, hunks, outputs in self._run(changes, count, self._odds if self.bundle.task else self._runner.run):
+            remaining = iter(outputs)
+            by_hunk = [list(islice(remaining, len(hunk.windows))) for hunk in hunks]
+            if not hunks:
+                yield Assessment(change.id, change.subject, change.skipped)
+            elif self.bundle.task:
+                risk = probability(self.bundle.weights, np.array(spread_sample(outputs)), len(outputs))
+                yield judge_by_classifier(change, hunks, np.array(list(map(sum, by_hunk))), risk, calibration)
+            else:
+                yield judge(change, hunks, by_hunk, calibration)
+
+    def classify(self, changes: Iterator[Change], count: int) -> Iterator[float | None]:
+        for _, hunks, odds in self._run(changes, count, self._odds, spread_sample):
+            yield probability(self.bundle.weights, np.array(odds), len(_windows(hunks))) if hunks else None
+
+    def vector(self, change: Change) -> NDArray[np.float32]:
+        ((_, _, vectors),) = self._run(iter([change]), 1, self._runner.vectors)
+        return np.asarray(np.mean(vectors, axis=0))
+
+    def _odds(self, windows: Sequence[Window], windows_in_sight: float) -> Floats:
+        vectors = self._runner.vectors(windows, windows_in_sight).astype(np.float64)
+        return np.asarray(window_odds(np, self.bundle.weights, vectors))
+
+    def _run(
+        self, changes: Iterator[Change], count: int, run: _Run, choose: Callable[[list[Window]], list[Window]] = list
+    ) -> Iterator[tuple[Change, list[EncodedHunk], list[Any]]]:
         while group := self._next_group(changes):
-            windows = [window for _, hunks in group for hunk in hunks for window in hunk.windows]
-            logits = iter(self._runner.run(windows, windows_in_sight=len(windows) * count / len(group)))
+            chosen = [choose(_windows(hunks)) for _, hunks in group]
+            windows = [window for of_change in chosen for window in of_change]
+            outputs = iter(run(windows, len(windows) * count / len(group)) if windows else ())
             count -= len(group)
-            for change, hunks in group:
-                if hunks:
-                    by_hunk = [list(islice(logits, len(hunk.windows))) for hunk in hunks]
-                    yield judge(change, hunks, by_hunk, self._calibration)
-                else:
-                    yield Assessment(change.id, change.subject, change.skipped)
+            for (change, hunks), of_change in zip(group, chosen, strict=True):
+                yield change, hunks, list(islice(outputs, len(of_change)))
 
     def _next_group(self, changes: Iterator[Change]) -> list[tuple[Change, list[EncodedHunk]]]:
         group = []
@@ -37,7 +67,11 @@ class Scorer:
         for change in changes:
             hunks = encode_files(change.files, self.bundle.vocabulary, self.bundle.architecture)
             group.append((change, hunks))
-            windows += sum(len(hunk.windows) for hunk in hunks) or 1
+            windows += len(_windows(hunks)) or 1
             if windows >= self._runner.windows_per_run:
                 break
         return group
+
+
+def _windows(hunks: Sequence[EncodedHunk]) -> list[Window]:
+    return [window for hunk in hunks for window in hunk.windows]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ccbert_hook.assess.assessment import Assessment, Finding, Level, ScoredHunk
-from ccbert_hook.assess.probability import calibrated_risk, hazard, sigmoid, unfix_evidence
+from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, sigmoid, unfix_evidence
 from ccbert_hook.encoding.encoder import EncodedHunk
 from ccbert_hook.git.change import CONTEXT, Change
 from ccbert_hook.model.config import Calibration
@@ -22,8 +22,7 @@ def judge(
     """`logits` holds each hunk's windows."""
     hazards = np.array([hazard([window.risk for window in windows]).sum() for windows in logits])
     risk = float(calibrated_risk(hazards.sum(), calibration))
-    # Shared out so that the hunks' risks combine, by noisy-or, into the change's.
-    hunk_risks = -np.expm1(np.log1p(-risk) * hazards / hazards.sum())
+    hunk_risks = _shared_out(risk, hazards)
     scored = []
     for encoded, windows, hunk_hazard, hunk_risk in zip(hunks, logits, hazards, hunk_risks, strict=True):
         unfix = max(float(window.unfix) for window in windows)
@@ -41,6 +40,36 @@ def judge(
                 findings=[_UNFIX] if is_unfix else [],
             )
         )
+    return _assessment(change, risk, scored, calibration)
+
+
+def judge_by_classifier(
+    change: Change, hunks: Sequence[EncodedHunk], odds: Floats, risk: float, calibration: Calibration
+) -> Assessment:
+    """Labels on whole commits teach nothing about undone fixes or single lines. `odds` holds each hunk's."""
+    scored = [
+        ScoredHunk(
+            id=_content_id(encoded),
+            path=encoded.path,
+            hunk=encoded.hunk,
+            risk=float(hunk_risk),
+            unfix=None,
+            focus=_first_edit(encoded),
+            written_lines=len(encoded.code.written),
+            code_factor=None,
+            findings=[],
+        )
+        for encoded, hunk_risk in zip(hunks, _shared_out(risk, odds), strict=True)
+    ]
+    return _assessment(change, risk, scored, calibration)
+
+
+def _shared_out(risk: float, weights: Floats) -> Floats:
+    """Hunks' risks that combine, by noisy-or, into the change's."""
+    return np.asarray(-np.expm1(np.log1p(-risk) * weights / weights.sum()))
+
+
+def _assessment(change: Change, risk: float, scored: list[ScoredHunk], calibration: Calibration) -> Assessment:
     is_risky = risk >= calibration.elevated
     if risk >= calibration.high:
         level = Level.HIGH
@@ -56,11 +85,16 @@ def judge(
 def _most_to_blame(encoded: EncodedHunk, logits: Sequence[Logits]) -> int:
     lines = encoded.hunk.lines
     if not encoded.code.written:
-        return next(index for index, line in enumerate(lines) if line.origin != CONTEXT)
+        return _first_edit(encoded)
     line_of_unit = np.concatenate([window.units.line for window in encoded.windows])
     blame = np.concatenate([sigmoid(window.risk) * sigmoid(window.blame) for window in logits])
     mean = np.bincount(line_of_unit, blame, len(lines)) / np.bincount(line_of_unit, minlength=len(lines)).clip(1)
     return max(encoded.code.written, key=lambda index: mean[index])
+
+
+def _first_edit(encoded: EncodedHunk) -> int:
+    edited = encoded.code.written or [index for index, line in enumerate(encoded.hunk.lines) if line.origin != CONTEXT]
+    return edited[0]
 
 
 def _content_id(encoded: EncodedHunk) -> str:

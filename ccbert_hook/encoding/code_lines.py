@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
-from ccbert_hook.git.languages import LANGUAGES
+from ccbert_hook.git.languages import LANGUAGES, PLAIN_TEXT
 
 _STRINGS = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"
 _WORD = re.compile(r"\w")
@@ -62,7 +62,7 @@ def _keep_string(match: re.Match[str]) -> str:
 def _comments(language: str) -> re.Pattern[str]:
     """Matches a string, to keep, or a comment. It sees one line, as a hunk may start inside a block comment."""
     forms = []
-    for opener in LANGUAGES[language][1]:
+    for opener in () if language == PLAIN_TEXT else LANGUAGES[language][1]:
         if opener == "/*":
             forms += [r"/\*.*?(?:\*/|$)", r"^\s*\*(?:[\s/].*|$)"]
         else:  # `$#`, `${#` and `\#` are code

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.encoding.vocabulary import NULL, Vocabulary
-from ccbert_hook.git.change import ADDED, CONTEXT, Hunk
+from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.model.config import Architecture
 
 EQUAL, INSERT, DELETE, REPLACE, HIDDEN_ACTION = range(5)
 _LINE_START_SLACK = 32  # how far a cut between windows moves back, to fall between lines
+_PAPER_TOKENS_ALIGNED = 4096  # difflib is quadratic, and only the start is kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +35,20 @@ def align(hunk: Hunk, vocabulary: Vocabulary, method: str) -> Units:
     old: list[int] = []
     new: list[int] = []
     line: list[int] = []
-    for is_context, indexes in groupby(range(len(tokens)), key=lambda index: hunk.lines[index].origin == CONTEXT):
+    is_pinned = [one.origin == CONTEXT and method != "paper" for one in hunk.lines]
+    for pinned, indexes in groupby(range(len(tokens)), key=is_pinned.__getitem__):
         before: list[int] = []
         after: list[int] = []
         before_line: list[int] = []
         after_line: list[int] = []
         for index in indexes:
-            side, side_line = (after, after_line) if hunk.lines[index].origin == ADDED else (before, before_line)
-            side += tokens[index]
-            side_line += [index] * len(tokens[index])
-        if is_context:
+            if hunk.lines[index].origin != ADDED:
+                before += tokens[index]
+                before_line += [index] * len(tokens[index])
+            if hunk.lines[index].origin != REMOVED:
+                after += tokens[index]
+                after_line += [index] * len(tokens[index])
+        if pinned:
             old += before
             new += before
             line += before_line
@@ -63,7 +68,7 @@ def align(hunk: Hunk, vocabulary: Vocabulary, method: str) -> Units:
 def windows(units: Units, architecture: Architecture) -> list[Units]:
     """Every edit with the units around it, in pieces that the network can take."""
     edited = units.action != EQUAL
-    if not edited.any():  # only trailing white space changed
+    if architecture.alignment == "paper" or not edited.any():  # no edit: only trailing white space changed
         return [units[: architecture.max_units]]
     reach = architecture.context_units
     units = units[np.convolve(edited, np.ones(2 * reach + 1))[reach : reach + len(units)] > 0]
@@ -79,10 +84,11 @@ def windows(units: Units, architecture: Architecture) -> list[Units]:
 
 
 def _opcodes(before: Sequence[int], after: Sequence[int], method: str) -> Iterable[tuple[str, int, int, int, int]]:
-    if method == "difflib":
-        from difflib import SequenceMatcher
+    if method == "levenshtein":
+        from rapidfuzz.distance import Levenshtein
 
-        return SequenceMatcher(None, before, after).get_opcodes()
-    from rapidfuzz.distance import Levenshtein
+        return Levenshtein.opcodes(before, after).as_list()
+    from difflib import SequenceMatcher
 
-    return Levenshtein.opcodes(before, after).as_list()
+    read = _PAPER_TOKENS_ALIGNED if method == "paper" else None
+    return SequenceMatcher(None, before[:read], after[:read]).get_opcodes()

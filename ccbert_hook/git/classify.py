@@ -1,10 +1,12 @@
 """Tells source from everything else, by name and then by content."""
 
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from ccbert_hook.git.change import Reason
-from ccbert_hook.git.languages import BY_ENDING, language_of_script
+from ccbert_hook.git.languages import BY_ENDING, PLAIN_TEXT, language_of_script
 
 _MODES = {"120000": Reason.SYMLINK, "160000": Reason.SUBMODULE}
 _ENDINGS = {
@@ -76,17 +78,32 @@ def reason_by_name(path: str) -> Reason | None:
 
 
 def reason_by_content(content: bytes) -> Reason | None:
+    if reason := _reason_if_not_text(content):
+        return reason
+    return Reason.GENERATED if _GENERATED_HEADER.search(content, 0, _HEADER_BYTES) else None
+
+
+def _reason_if_not_text(content: bytes) -> Reason | None:
     if b"\0" in content[:_BYTES_GIT_CHECKS_FOR_NUL]:
         return Reason.BINARY
-    if content.startswith(b"version https://git-lfs"):
-        return Reason.LFS
-    if _GENERATED_HEADER.search(content, 0, _HEADER_BYTES):
-        return Reason.GENERATED
-    return None
+    return Reason.LFS if content.startswith(b"version https://git-lfs") else None
 
 
 def language_of(path: str, content: bytes) -> str | None:
     return BY_ENDING.get(_ending(path.rpartition("/")[2])) or language_of_script(content[:_HEADER_BYTES])
+
+
+class Scope(NamedTuple):
+    """Which files are read."""
+
+    reason_by_name: Callable[[str], Reason | None]
+    reason_by_content: Callable[[bytes], Reason | None]
+    language_of: Callable[[str, bytes], str | None]
+
+
+SOURCE = Scope(reason_by_name, reason_by_content, language_of)
+# A label on a whole commit or patch may be owed to a test or a build file, so classifiers read those too.
+ALL_TEXT = Scope(lambda path: None, _reason_if_not_text, lambda path, content: language_of(path, content) or PLAIN_TEXT)
 
 
 def _ending(name: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
+from ccbert_hook.git.classify import SOURCE, Scope
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.git.objects import MAX_FILE_BYTES, ObjectReader
 
@@ -22,12 +23,12 @@ class Versions:
     new: bytes
 
 
-def reason_by_entry(entry: Entry) -> Reason | None:
+def reason_by_entry(entry: Entry, scope: Scope = SOURCE) -> Reason | None:
     """Why a file is ruled out before any blob is read."""
     if entry.status == "U":
         return Reason.CONFLICTED
     mode = entry.new_mode if entry.new_id else entry.old_modes[0]
-    if reason := classify.reason_by_mode(mode) or classify.reason_by_name(entry.path):
+    if reason := classify.reason_by_mode(mode) or scope.reason_by_name(entry.path):
         return reason
     if not entry.new_id:
         return Reason.DELETED
@@ -36,13 +37,13 @@ def reason_by_entry(entry: Entry) -> Reason | None:
     return None
 
 
-def read_versions(entry: Entry, objects: ObjectReader) -> Versions | Reason:
+def read_versions(entry: Entry, objects: ObjectReader, scope: Scope = SOURCE) -> Versions | Reason:
     new = _read(entry.new_id, objects)
     if isinstance(new, Reason):
         return new
-    if reason := classify.reason_by_content(new):
+    if reason := scope.reason_by_content(new):
         return reason
-    if not (language := classify.language_of(entry.path, new)):
+    if not (language := scope.language_of(entry.path, new)):
         return Reason.NOT_SOURCE
     old = []
     for mode, blob_id in zip(entry.old_modes, entry.old_ids, strict=True):
@@ -53,8 +54,8 @@ def read_versions(entry: Entry, objects: ObjectReader) -> Versions | Reason:
     return Versions(language, old, new)
 
 
-def read_file(entry: Entry, objects: ObjectReader) -> FileChange | Skipped:
-    versions = reason_by_entry(entry) or read_versions(entry, objects)
+def read_file(entry: Entry, objects: ObjectReader, scope: Scope) -> FileChange | Skipped:
+    versions = reason_by_entry(entry, scope) or read_versions(entry, objects, scope)
     if isinstance(versions, Reason):
         return Skipped(entry.path, versions)
     if len(versions.old) > 1:

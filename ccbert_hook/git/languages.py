@@ -3,6 +3,7 @@
 import re
 
 _SLASHES, _HASH, _DASHES = ("//", "/*"), ("#",), ("--",)
+PLAIN_TEXT = "Text"  # whatever is in none of the languages
 
 # name: (file endings, comment openers)
 LANGUAGES: dict[str, tuple[str, tuple[str, ...]]] = {

@@ -18,6 +18,7 @@ from ccbert_hook.git.change import (
     Reason,
     Skipped,
 )
+from ccbert_hook.git.classify import SOURCE, Scope
 from ccbert_hook.git.files import assemble, source_file
 from ccbert_hook.git.patch_parser import NO_FILE, BrokenPatchError, RawHunk, Section, parse_sections
 
@@ -26,7 +27,7 @@ _EXECUTABLE = "100755"
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 
-def read_patch(name: str, content: bytes) -> Change:
+def read_patch(name: str, content: bytes, scope: Scope = SOURCE) -> Change:
     if len(content) > MAX_PATCH_BYTES:
         raise CcbertError(f"{name} is over {MAX_PATCH_BYTES >> 20} MiB; split it into smaller patches.")
     if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
@@ -42,25 +43,25 @@ def read_patch(name: str, content: bytes) -> Change:
         raise CcbertError(f"{name}: {error}; make the patch again, and keep mailers from wrapping it.") from None
     if not sections:
         raise CcbertError(f"{name} holds no unified diff; make one with `git diff` or `diff -u`.")
-    if not all(section.old_name or section.new_name for section in sections):
+    if scope is SOURCE and not all(section.old_name or section.new_name for section in sections):
         raise CcbertError(f"{name} does not say which file it changes; put a `+++ path` line above its first hunk.")
-    return assemble(name, _mail_subject(lines), map(_read_section, sections))
+    return assemble(name, _mail_subject(lines), (_read_section(section, scope) for section in sections))
 
 
-def _read_section(section: Section) -> FileChange | Skipped:
+def _read_section(section: Section, scope: Scope) -> FileChange | Skipped:
     path = _path(section)
     first = section.hunks[0] if section.hunks else RawHunk(0, 0)
     head = _side(first, without=REMOVED) if first.new_start <= 1 else b""
-    if reason := classify.reason_by_mode(section.mode) or classify.reason_by_name(path):
+    if reason := classify.reason_by_mode(section.mode) or scope.reason_by_name(path):
         return Skipped(path, reason)
     if section.is_deleted or section.new_name == NO_FILE:
         return Skipped(path, Reason.DELETED)
-    if reason := Reason.BINARY if section.is_binary else classify.reason_by_content(head):
+    if reason := Reason.BINARY if section.is_binary else scope.reason_by_content(head):
         return Skipped(path, reason)
     if not section.hunks:
         return Skipped(path, Reason.RENAMED if section.renamed_to else Reason.UNCHANGED)
     # A script's shebang is seldom in the patch, but its mode is.
-    if not (language := classify.language_of(path, head) or ("Shell" if section.mode == _EXECUTABLE else None)):
+    if not (language := scope.language_of(path, head) or ("Shell" if section.mode == _EXECUTABLE else None)):
         return Skipped(path, Reason.NOT_SOURCE)
     return source_file(path, language, [hunk for raw in section.hunks for hunk in _as_git_would_show(raw)])
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.attributes import CommittedAttributes, marked_in_index
 from ccbert_hook.git.change import Change, Reason, Skipped
+from ccbert_hook.git.classify import SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_file, reason_by_entry
 from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
 from ccbert_hook.git.objects import ObjectReader
@@ -17,12 +18,16 @@ STAGED = "staged"
 
 
 class Repository:
-    def __init__(self) -> None:
+    def __init__(self, directory: Path | None = None, scope: Scope = SOURCE) -> None:
+        if directory and not directory.is_dir():
+            raise CcbertError(f"{directory} is not a folder; give the path of a clone.")
         try:
-            answers = Git().lines("rev-parse", "--absolute-git-dir", "--is-bare-repository", "--show-cdup")
+            answers = Git(directory).lines("rev-parse", "--absolute-git-dir", "--is-bare-repository", "--show-cdup")
         except GitError as error:
             if "not a git repository" not in error.reason:
                 raise
+            if directory:
+                raise CcbertError(f"{directory} is not a git repository; give the path of a clone.") from None
             raise CcbertError("this is not a git repository; run the command inside one.") from None
         git_dir, is_bare, to_top = (*answers, "")[:3]
         self._git_dir = Path(git_dir)
@@ -31,7 +36,8 @@ class Repository:
         located = {
             name: str(Path(os.environ[name]).absolute()) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ
         }
-        self.git = Git(Path(to_top), located)
+        self.git = Git(Path(directory or "", to_top), located)
+        self._scope = scope
         self._objects = ObjectReader(self.git)
         self._attributes = CommittedAttributes(self.git, self._objects)
 
@@ -69,9 +75,10 @@ class Repository:
     def _read(
         self, change_id: str, subject: str, entries: list[Entry], marked_among: Callable[[list[str]], dict[str, Reason]]
     ) -> Change:
-        marked = marked_among([entry.path for entry in entries if not reason_by_entry(entry)])
+        scope = self._scope
+        marked = marked_among([one.path for one in entries if not reason_by_entry(one)]) if scope is SOURCE else {}
         files = (
-            Skipped(entry.path, marked[entry.path]) if entry.path in marked else read_file(entry, self._objects)
+            Skipped(entry.path, marked[entry.path]) if entry.path in marked else read_file(entry, self._objects, scope)
             for entry in entries
         )
         return assemble(change_id, subject, files)

@@ -4,6 +4,7 @@ import json
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import safetensors.numpy
@@ -11,10 +12,10 @@ from numpy.typing import NDArray
 
 from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.config import Architecture, Calibration
-from ccbert_hook.model.network import defect_head_shapes, encoder_shapes
+from ccbert_hook.model.config import Architecture, Calibration, Task
+from ccbert_hook.model.network import Shapes, classifier_shapes, defect_head_shapes, encoder_shapes
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks `task` and `concatenated`, and is read with their defaults
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
 
@@ -27,8 +28,17 @@ class Bundle:
     weights: dict[str, NDArray[np.float16]]
     calibration: Calibration | None  # None for an encoder that has only been pre-trained
     seen: dict[str, str]  # repository -> its role in making this model
+    task: Task | None = None  # set when a classifier of whole changes takes the place of the hook's heads
+
+    @property
+    def shapes(self) -> Shapes:
+        if self.task:
+            return encoder_shapes(self.architecture) | classifier_shapes(self.architecture)
+        return encoder_shapes(self.architecture) | (defect_head_shapes(self.architecture) if self.calibration else {})
 
     def require_calibration(self) -> Calibration:
+        if self.calibration is None and self.task:
+            raise CcbertError(f"the model {self.name} scores {self.task}, not risk; use `ccbert-train predict`.")
         if self.calibration is None:
             raise CcbertError(f"the model {self.name} is only pre-trained; run `ccbert-train finetune defect` on it.")
         return self.calibration
@@ -38,6 +48,7 @@ class Bundle:
         config = {
             "format": FORMAT,
             "name": self.name,
+            "task": self.task,
             "architecture": asdict(self.architecture),
             "calibration": self.calibration and asdict(self.calibration),
             "crc32": {name: zlib.crc32(content) for name, content in files.items()},
@@ -70,7 +81,7 @@ def load_bundle(folder: Path | None = None) -> Bundle:
 
 def _read(folder: Path) -> Bundle:
     config = json.loads((folder / _CONFIG).read_bytes())
-    if config["format"] != FORMAT:
+    if config["format"] not in (1, FORMAT):
         raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
     files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
     for name, content in files.items():
@@ -80,11 +91,12 @@ def _read(folder: Path) -> Bundle:
     numbers = config["calibration"]
     calibration = None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
     weights = safetensors.numpy.load(files[_WEIGHTS])
-    shapes = encoder_shapes(architecture) | (defect_head_shapes(architecture) if calibration else {})
-    if {name: weight.shape for name, weight in weights.items()} != shapes:
-        raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
     vocabulary = Vocabulary(files[_VOCABULARY].decode())
-    return Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, dict(config["seen"]))
+    task = config.get("task")
+    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, dict(config["seen"]), task)
+    if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
+        raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
+    return bundle
 
 
 class _DamageError(Exception):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Task = Literal["defect", "patch-correctness", "bug-fix"]
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -13,9 +15,11 @@ class Architecture:
     feed_forward: int
     max_units: int
     context_units: int  # unchanged units kept on each side of an edit
-    alignment: Literal["levenshtein", "difflib"]
+    # `paper` runs difflib over the whole hunk and keeps the first units. The others align each run of changed lines.
+    alignment: Literal["levenshtein", "difflib", "paper"]
     project_old: bool  # without it, a replacement and its reverse are the same input
     norm_first: bool
+    concatenated: bool = False  # CCMLM, the control: it reads the old text and then the new, not units
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ccbert_hook.errors import CcbertError
 if TYPE_CHECKING:
     from ccbert_hook.encoding.encoder import Window
     from ccbert_hook.model.bundle import Bundle
-    from ccbert_hook.model.network import Logits
+    from ccbert_hook.model.network import Array, Logits
     from ccbert_hook.model.numpy_backend import NumpyBackend
     from ccbert_hook.model.torch_backend import TorchBackend
 
@@ -52,9 +52,15 @@ class Runner:
         return 4096 if self._device == "cuda" else 256
 
     def run(self, windows: Sequence["Window"], windows_in_sight: float) -> list["Logits"]:
+        return self._backend(windows_in_sight).run(windows)
+
+    def vectors(self, windows: Sequence["Window"], windows_in_sight: float) -> "Array":
+        return self._backend(windows_in_sight).vectors(windows)
+
+    def _backend(self, windows_in_sight: float) -> "NumpyBackend | TorchBackend":
         if self._device == "auto" and windows_in_sight >= CUDA_BREAK_EVEN_WINDOWS:
             self._device = "cuda" if cuda_is_available() else "cpu"
-        return (self._cuda if self._device == "cuda" else self._numpy).run(windows)
+        return self._cuda if self._device == "cuda" else self._numpy
 
     @cached_property
     def _numpy(self) -> "NumpyBackend":

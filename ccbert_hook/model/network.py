@@ -78,6 +78,10 @@ def defect_head_shapes(architecture: Architecture) -> Shapes:
     }
 
 
+def classifier_shapes(architecture: Architecture) -> Shapes:
+    return linear_shapes("classify", architecture.width, 1) | {"classify.count": (1,)}
+
+
 def _perceptron_shapes(name: str, inputs: int, hidden: int, outputs: int) -> Shapes:
     return linear_shapes(f"{name}.in", inputs, hidden) | linear_shapes(f"{name}.out", hidden, outputs)
 
@@ -122,6 +126,10 @@ class Network:
     def __call__(self, batch: Batch) -> Logits:
         last_layer = self.encode(batch.old, batch.new, batch.action, batch.present)
         return self.heads(last_layer, self.pool(last_layer, batch), batch.measures)
+
+    def vectors(self, batch: Batch) -> Array:
+        """The paper's vector of each window: the mean of the last layer."""
+        return self.ops.mean(self.encode(batch.old, batch.new, batch.action, batch.present), batch.present)
 
     def linear(self, name: str, x: Array) -> Array:
         return self.ops.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])

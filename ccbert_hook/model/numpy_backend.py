@@ -1,16 +1,18 @@
 """The network on NumPy: no torch to install or import."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from ccbert_hook.encoding.encoder import Window
-from ccbert_hook.model.batching import pad
+from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import NORM_EPSILON, Array, Logits, Network
+from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Logits, Network
 
 _MAX_THREADS = 8
+_Output = TypeVar("_Output")
 
 
 class NumpyOperations:
@@ -69,13 +71,19 @@ class NumpyBackend:
         self._network = Network(bundle.architecture, weights, NumpyOperations())
 
     def run(self, windows: Sequence[Window]) -> list[Logits]:
+        return self._each(windows, lambda batch: Logits(*(output[0] for output in self._network(batch))))
+
+    def vectors(self, windows: Sequence[Window]) -> Array:
+        return np.concatenate(self._each(windows, self._network.vectors))
+
+    def _each(self, windows: Sequence[Window], work: Callable[[Batch], _Output]) -> list[_Output]:
+        def run_one(window: Window) -> _Output:
+            return work(as_read_by(self._network.architecture, pad([window], len(window.units))))
+
         threads = min(len(windows), os.cpu_count() or 1, _MAX_THREADS)
         if threads < 2:
-            return [self._run_one(window) for window in windows]
+            return [run_one(window) for window in windows]
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(self._run_one, windows))
-
-    def _run_one(self, window: Window) -> Logits:
-        return Logits(*(output[0] for output in self._network(pad([window], len(window.units)))))
+            return list(pool.map(run_one, windows))

@@ -1,17 +1,18 @@
 """The network on torch, for CUDA and for training."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from ccbert_hook.encoding.encoder import Window
-from ccbert_hook.model.batching import pad
+from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import NORM_EPSILON, Batch, Logits, Network
+from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Logits, Network
 
-_WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
+WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
 _LENGTH_STEP = 16
 
 
@@ -34,6 +35,9 @@ class TorchOperations:
         return functional.gelu(x, approximate="tanh")
 
     def attention(self, query: Tensor, key: Tensor, value: Tensor, present: Tensor) -> Tensor:
+        if query.is_cpu and query.requires_grad:  # the fused kernel's backward pass is slow there
+            scores: Tensor = (query * query.shape[-1] ** -0.5) @ key.mT
+            return (scores + present.to(scores.dtype).log()[:, None, None]).softmax(-1) @ value
         return functional.scaled_dot_product_attention(query, key, value, attn_mask=present[:, None, None])
 
     def dropout(self, x: Tensor) -> Tensor:
@@ -66,17 +70,23 @@ class TorchBackend:
         self._device = device
         self._network = bundle_network(bundle, device)
 
-    @torch.inference_mode()
     def run(self, windows: Sequence[Window]) -> list[Logits]:
+        rows = zip(windows, self._each(windows, self._network), strict=True)
+        return [Logits(risk, size, unfix, blame[: len(window.units)]) for window, (risk, size, unfix, blame) in rows]
+
+    def vectors(self, windows: Sequence[Window]) -> Array:
+        return np.stack([vector for (vector,) in self._each(windows, lambda batch: [self._network.vectors(batch)])])
+
+    @torch.inference_mode()
+    def _each(self, windows: Sequence[Window], work: Callable[[Batch], Sequence[Tensor]]) -> list[Sequence[Array]]:
+        architecture = self._network.architecture
         by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].units))
-        size = _WINDOWS_PER_BATCH[self._device]
-        logits: dict[int, Logits] = {}
+        size = WINDOWS_PER_BATCH[self._device]
+        rows: dict[int, Sequence[Array]] = {}
         for first in range(0, len(windows), size):
             indexes = by_length[first : first + size]
-            units = padded_length(len(windows[indexes[-1]].units), self._network.architecture.max_units)
-            batch = pad([windows[index] for index in indexes], units)
-            outputs = self._network(Batch(*(torch.from_numpy(part).to(self._device) for part in batch)))
-            rows = zip(indexes, *(output.cpu().numpy() for output in outputs), strict=True)
-            for index, risk, size_risk, unfix, blame in rows:
-                logits[index] = Logits(risk, size_risk, unfix, blame[: len(windows[index].units)])
-        return [logits[index] for index in range(len(windows))]
+            units = padded_length(len(windows[indexes[-1]].units), architecture.max_units)
+            batch = as_read_by(architecture, pad([windows[index] for index in indexes], units))
+            outputs = work(Batch(*(torch.from_numpy(part).to(self._device) for part in batch)))
+            rows.update(zip(indexes, zip(*(output.cpu().numpy() for output in outputs), strict=True), strict=True))
+        return [rows[index] for index in range(len(windows))]

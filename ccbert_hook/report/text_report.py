@@ -59,7 +59,8 @@ def _print_change(assessment: Assessment, label: str, verbose: bool) -> None:
         print(printable(note))
     if verbose:
         for hunk in assessment.hunks:
-            print(f"  risk {hunk.risk:5.1%}  unfix {hunk.unfix:.2f}  {printable(hunk.path)}:{hunk.line}")
+            unfix = "" if hunk.unfix is None else f"  unfix {hunk.unfix:.2f}"
+            print(f"  risk {hunk.risk:5.1%}{unfix}  {printable(hunk.path)}:{hunk.line}")
         for file in assessment.skipped:
             print(f"  skipped {printable(file.path)} ({file.reason})")
 

@@ -62,7 +62,7 @@ def warning_verdict(assessment: Assessment) -> str:
     """What follows the level's name."""
     risk, typical = assessment.risk or 0, assessment.typical_risk or 0
     if not assessment.is_risky:
-        unfix = max(hunk.unfix for hunk in assessment.hunks if hunk.findings)
+        unfix = max(hunk.unfix or 0 for hunk in assessment.hunks if hunk.findings)
         return f"it may undo a bug fix (unfix score {unfix:.2f} of 1)"
     return f"{percent(risk)} chance of needing a bug fix (typical: {percent(typical)})"
 
@@ -80,6 +80,8 @@ def why(scored: ScoredHunk) -> str:
     if scored.findings:
         return " ".join(finding.message for finding in scored.findings)
     size = f"{count(scored.written_lines, 'line')} of new code"
+    if scored.code_factor is None:
+        return f"{size}, which the model rates at {percent(scored.risk)} by itself."
     if scored.code_factor >= _NOTABLE_CODE_FACTOR:
         return f"{size}, rated {scored.code_factor:.1f}x as risky as usual for that size."
     return f"{size}; the risk comes from the amount of change."

@@ -1,12 +1,14 @@
-"""Mines, then encodes, a list of repositories. A stopped build resumes; a clone that has moved on is mined again."""
+"""Reads, then encodes, clones and folders of diffs. A stopped build resumes; what has changed is read again."""
 
+import json
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import replace
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.progress import track
@@ -15,41 +17,107 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.model.bundle import Bundle
-from model_training.corpus.examples import write_examples
-from model_training.corpus.layout import ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus
-from model_training.corpus.manifest import Repository
+from ccbert_hook.report.printable import printable
+from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
+from model_training.corpus.examples import Example, write_examples
+from model_training.corpus.layout import ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path
+from model_training.corpus.manifest import Source
 from model_training.corpus.mining import mine
 from model_training.corpus.shards import write_shard
 from model_training.corpus.vocabulary import build_vocabulary
 from model_training.presets import PRESETS
 
+_Job = Callable[[], None]
+
 
 def build_corpus(
-    repositories: Sequence[Repository], clones: Path, folder: Path, model: Bundle | str, keep_others: bool = False
+    sources: Sequence[Source], clones: Path, folder: Path, model: Bundle | str, keep_others: bool = False
 ) -> Corpus:
     """`model` is the bundle to encode for, or the name of a preset that gets a new vocabulary."""
     started = _started(folder, model)
     (folder / "mined").mkdir(parents=True, exist_ok=True)
-    mined, unmined = {}, []
-    for repository in repositories:
-        clone = repository.clone_in(clones)
-        if not (head := find_commit(Git(clone), "HEAD")):
-            raise CcbertError(f"{clone} is not a git repository with commits; check the path, or take it off the list.")
-        stem = file_stem(repository.name)
-        path = mined[repository.name] = folder / "mined" / f"{stem}@{head[:ID_DIGITS]}.jsonl.gz"
-        if not path.exists():
-            unmined.append((clone, path))
-            shards = folder.glob(f"shards/*/{stem}.safetensors")
-            for outdated in (*path.parent.glob(f"{stem}@*"), *shards):
-                outdated.unlink()
-    _in_parallel("Mining", _mine_to_file, unmined)
-    roles = {repository.name: repository.role for repository in repositories}
-    corpus = started or _describe(folder, model, [path for name, path in mined.items() if roles[name] == "train"])
-    corpus = replace(corpus, roles=corpus.roles | roles if keep_others else roles)
+    mined: dict[str, list[Path]] = {}
+    parts = {}
+    jobs: list[_Job] = []
+    for source in sources:
+        if is_folder_of_diffs(origin := Path(source.source)):
+            planned = list(_plan_diffs(source.name, origin, folder))
+            parts[source.name] = len(planned)
+        else:
+            planned = [_plan_clone(source.name, source.clone_in(clones), folder)]
+        mined[source.name] = [path for path, _ in planned]
+        jobs += [job for path, job in planned if not path.exists()]
+    _in_parallel("Reading", jobs)
+    _report_unread(folder, [path for name in parts for path in mined[name]])
+
+    roles = {source.name: source.role for source in sources}
+    corpus = started or _describe(
+        folder, model, [path for name in mined if roles[name] == "train" for path in mined[name]]
+    )
+    if keep_others:
+        roles, parts = corpus.roles | roles, corpus.parts | parts
+    corpus = replace(corpus, roles=roles, parts=parts)
     corpus.save()
-    unencoded = [(corpus, name, path) for name, path in mined.items() if not corpus.shard_path(name).exists()]
-    _in_parallel("Encoding", write_shard, unencoded)
+    _in_parallel(
+        "Encoding",
+        [
+            partial(write_shard, corpus, name, path, shard)
+            for name, paths in mined.items()
+            for path, shard in zip(paths, corpus.shard_paths(name), strict=True)
+            if not shard.exists()
+        ],
+    )
     return corpus
+
+
+def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
+    if not (head := find_commit(Git(clone), "HEAD")):
+        raise CcbertError(
+            f"{clone} is neither a git repository with commits nor a folder of .diff or .patch files; check the path."
+        )
+    path = _mined_path(folder, file_stem(name), head)
+    return path, partial(_mine_clone, clone, path)
+
+
+def _plan_diffs(name: str, origin: Path, folder: Path) -> Iterator[tuple[Path, _Job]]:
+    for number, (version, files) in enumerate(parts_of(origin)):
+        path = _mined_path(folder, file_stem(name, number), version)
+        if not path.exists():  # on disk, as the names of a million files would fill memory
+            path.with_suffix(".files").write_text(json.dumps(files))
+        yield path, partial(_mine_diffs, origin, path)
+
+
+def _mined_path(folder: Path, stem: str, version: str) -> Path:
+    """Clears away what was made from another version."""
+    path = folder / "mined" / f"{stem}@{version[:ID_DIGITS]}.jsonl.gz"
+    if not path.exists():
+        shards = list(folder.glob(f"shards/*/{stem}.safetensors"))
+        for outdated in (*path.parent.glob(f"{stem}@*"), *map(repeats_path, shards), *shards):
+            outdated.unlink(missing_ok=True)
+    return path
+
+
+def _mine_clone(clone: Path, path: Path) -> None:
+    write_examples(path, mine(clone))
+
+
+def _mine_diffs(origin: Path, path: Path) -> None:
+    def examples() -> Iterator[Example]:
+        faults: list[str] = []
+        yield from read_diffs(origin, json.loads(path.with_suffix(".files").read_bytes()), faults)
+        path.with_suffix(".unread").write_text("".join(f"{printable(fault)}\n" for fault in faults), encoding="utf-8")
+
+    write_examples(path, examples())
+    path.with_suffix(".files").unlink()
+
+
+def _report_unread(folder: Path, mined: Sequence[Path]) -> None:
+    listing = folder / "unread.txt"
+    faults = b"".join(path.with_suffix(".unread").read_bytes() for path in mined)
+    listing.unlink(missing_ok=True)
+    if count := faults.count(b"\n"):
+        listing.write_bytes(faults)
+        print(f"Left out {count:,} of the diffs; {printable(str(listing))} says why.", file=sys.stderr)
 
 
 def _started(folder: Path, model: Bundle | str) -> Corpus | None:
@@ -63,22 +131,18 @@ def _started(folder: Path, model: Bundle | str) -> Corpus | None:
 
 def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Corpus:
     if isinstance(model, Bundle):
-        return Corpus(folder, None, model.architecture, model.vocabulary.definition, {})
+        return Corpus(folder, None, replace(model.architecture, concatenated=False), model.vocabulary.definition, {})
     preset = PRESETS[model]
     vocabulary = build_vocabulary(preset, training)
     architecture = replace(preset.architecture, vocabulary_size=vocabulary.size)
     return Corpus(folder, model, architecture, vocabulary.definition, {})
 
 
-def _mine_to_file(clone: Path, path: Path) -> None:
-    write_examples(path, mine(clone))
-
-
-def _in_parallel(label: str, work: Callable[..., None], jobs: Sequence[tuple[Any, ...]]) -> None:
+def _in_parallel(label: str, jobs: Sequence[_Job]) -> None:
     if not jobs:
         return
     with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=_use_one_thread) as pool:
-        futures = [pool.submit(work, *job) for job in jobs]
+        futures = [pool.submit(job) for job in jobs]
         try:
             for future in track(as_completed(futures), label, total=len(jobs), console=Console(stderr=True)):
                 future.result()

@@ -1,19 +1,26 @@
 """A corpus on disk. Reading one needs neither git nor pygit2."""
 
 import json
-from dataclasses import asdict, dataclass
+import mmap
+import zlib
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, write_atomically
 from ccbert_hook.model.config import Architecture
 
-FORMAT = 1
+FORMAT = 2  # 1 lacks `parts` and the marks on repeated windows
 # A unit's `flags` hold its action in the low bits.
 ACTION_BITS, ON_WRITTEN_LINE, ON_BLAMED_LINE = 3, 4, 8
 UNLABELLED = -1
 ID_DIGITS = 12
+_NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class Corpus:
     architecture: Architecture
     vocabulary: str
     roles: dict[str, str]  # repository -> role
+    parts: dict[str, int] = field(default_factory=dict)  # a folder of diffs -> its number of shards
 
     def repositories(self, role: str) -> list[str]:
         return [name for name, its_role in self.roles.items() if its_role == role]
@@ -32,11 +40,16 @@ class Corpus:
         """The repositories that go into a model made from this corpus, with their roles."""
         return {name: role for name, role in self.roles.items() if role != "unseen"}
 
-    def shard_path(self, repository: str) -> Path:
-        return self.folder / "shards" / self.roles[repository] / f"{file_stem(repository)}.safetensors"
+    def shard_paths(self, source: str) -> list[Path]:
+        numbers = range(self.parts[source]) if source in self.parts else [None]
+        return [
+            self.folder / "shards" / self.roles[source] / f"{file_stem(source, one)}.safetensors" for one in numbers
+        ]
 
     def is_for(self, bundle: Bundle) -> bool:
-        return self.architecture == bundle.architecture and self.vocabulary == bundle.vocabulary.definition
+        return encoding_key(self.architecture, self.vocabulary) == encoding_key(
+            bundle.architecture, bundle.vocabulary.definition
+        )
 
     def require_match(self, bundle: Bundle) -> None:
         if not self.is_for(bundle):
@@ -44,6 +57,13 @@ class Corpus:
                 f"{self.folder} was encoded for another model than {bundle.name}; "
                 "build a corpus for this one with `ccbert-train corpus --model`."
             )
+
+    def require_preset(self) -> str:
+        if not self.preset:
+            raise CcbertError(
+                f"{self.folder} was encoded for an existing model; build one with `ccbert-train corpus --preset`."
+            )
+        return self.preset
 
     def load_vocabulary(self) -> Vocabulary:
         return Vocabulary(self.vocabulary)
@@ -54,13 +74,37 @@ class Corpus:
             "preset": self.preset,
             "architecture": asdict(self.architecture),
             "roles": self.roles,
+            "parts": self.parts,
         }
         write_atomically(self.folder / "vocabulary.json", self.vocabulary.encode())
         write_atomically(self.folder / "corpus.json", json.dumps(index, indent=2).encode())
 
 
-def file_stem(repository: str) -> str:
-    return repository.replace("/", "+")
+def map_shard(path: Path) -> dict[str, NDArray[Any]]:
+    """A safetensors file's arrays, mapped and read-only. The library's own loader would copy them."""
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    body = 8 + int.from_bytes(mapped[:8], "little")
+    header = json.loads(mapped[8:body])
+    header.pop("__metadata__", None)
+    arrays = {}
+    for name, entry in header.items():
+        kind = "?" if entry["dtype"] == "BOOL" else f"{_NUMPY_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}"
+        arrays[name] = np.ndarray(entry["shape"], kind, mapped, body + entry["data_offsets"][0])
+    return arrays
+
+
+def encoding_key(architecture: Architecture, vocabulary: str) -> int:
+    """Equal for models that read the same shards."""
+    return zlib.crc32(f"{replace(architecture, concatenated=False)}{vocabulary}".encode())
+
+
+def repeats_path(shard: Path) -> Path:
+    return shard.with_suffix(".repeated.npy")
+
+
+def file_stem(source: str, part: int | None = None) -> str:
+    return source.replace("/", "+") + ("" if part is None else f"#{part}")
 
 
 def is_corpus(folder: Path) -> bool:
@@ -69,7 +113,8 @@ def is_corpus(folder: Path) -> bool:
 
 def open_corpus(folder: Path) -> Corpus:
     index = json.loads((folder / "corpus.json").read_bytes()) if is_corpus(folder) else {}
-    if index.get("format") != FORMAT:
-        raise CcbertError(f"{folder} is not a corpus of format {FORMAT}; build one with `ccbert-train corpus`.")
+    if index.get("format") not in (1, FORMAT):
+        raise CcbertError(f"{folder} is not a corpus of format 1 or {FORMAT}; build one with `ccbert-train corpus`.")
     vocabulary = (folder / "vocabulary.json").read_text(encoding="utf-8")
-    return Corpus(folder, index["preset"], Architecture(**index["architecture"]), vocabulary, index["roles"])
+    architecture = Architecture(**index["architecture"])
+    return Corpus(folder, index["preset"], architecture, vocabulary, index["roles"], index.get("parts", {}))

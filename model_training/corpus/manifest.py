@@ -1,21 +1,22 @@
-"""The list of repositories, and what each may be used for."""
+"""The list of repositories and folders of diffs, and what each may be used for."""
 
-import csv
-import io
 import os
 import re
 import subprocess
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ccbert_hook.errors import CcbertError
+from model_training.tables import read_table
 
 DEFAULT_MANIFEST = Path(__file__).with_name("repositories.csv")
 ROLES = ("train", "validation", "unseen")
 
 
 @dataclass(frozen=True)
-class Repository:
+class Source:
     source: str  # a path, a URL or GitHub's owner/name
     role: str
 
@@ -35,17 +36,15 @@ class Repository:
         return clone
 
 
-def read_manifest(path: Path) -> list[Repository]:
+def read_manifest(path: Path) -> list[Source]:
     """Rows with a role outside ROLES are for other uses, and are passed over."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace").strip()
-    separator = max(",;\t", key=text.partition("\n")[0].count)
-    rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(text), delimiter=separator)]
-    header = [cell.lower() for cell in rows[0]] if rows else []
-    records = [dict(zip(header, row, strict=False)) for row in rows[1:] if any(row)]
-    if not records or not all(record.get("repo") and record.get("role") for record in records):
-        raise CcbertError(f"{path} is not a list of repositories; give every row the columns `repo` and `role`.")
-    listed = [Repository(record["repo"], record["role"].lower()) for record in records]
-    names = [repository.name for repository in listed]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise CcbertError(f"{path} lists {repeated} twice; give each repository one role.")
-    return [repository for repository in listed if repository.role in ROLES]
+    records = read_table(path, {"repo": ("repo",), "role": ("role",)}, ("repo", "role"))
+    listed = [Source(record.cells["repo"], record.cells["role"].lower()) for record in records]
+    require_distinct(listed)
+    return [source for source in listed if source.role in ROLES]
+
+
+def require_distinct(sources: Sequence[Source]) -> None:
+    for name, count in Counter(source.name for source in sources).items():
+        if count > 1:
+            raise CcbertError(f"{name} is listed twice; give each source once, with one role.")

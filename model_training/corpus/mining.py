@@ -1,9 +1,11 @@
 """Reads a repository's history with the hook's own reader, and labels the lines that later fixes rewrote."""
 
+import pickle
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from ccbert_hook.git.attributes import CommittedAttributes
 from ccbert_hook.git.change import ADDED, REMOVED, FileChange, Reason
@@ -27,9 +29,19 @@ _TracedFile = tuple[FileChange, Versions, list[TracedHunk]]
 def mine(clone: Path) -> Iterator[Example]:
     git = Git(clone)
     commits = list(list_commits(git, git.lines("rev-list", "--topo-order", "--reverse", "HEAD", "--")))
-    examples: list[tuple[Example, list[dict[int, int]]]] = []
-    first_ids: list[int] = []  # per commit, the first line id that it could give
     fixed_ids: set[int] = set()
+    with TemporaryFile() as waiting:  # no label is known until the last commit has been read
+        sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(git, commits, fixed_ids)]
+        waiting.seek(0)
+        for example, written in map(pickle.loads, map(waiting.read, sizes)):
+            if not example.is_backwards and commits[-1].time - example.time > HORIZON_SECONDS:
+                example.blamed = [[index for index, line_id in ids.items() if line_id in fixed_ids] for ids in written]
+            yield example
+
+
+def _unlabelled(git: Git, commits: list[Commit], fixed_ids: set[int]) -> Iterator[tuple[Example, list[dict[int, int]]]]:
+    """Each example with the ids of the lines that it wrote. Adds those that fixes rewrote to `fixed_ids`."""
+    first_ids: list[int] = []  # per commit, the first line id that it could give
     with closing(ObjectReader(git)) as objects:
         sources = _source_entries(git, objects, commits)
         provenance = Provenance(entry for entries in sources for entry in entries)
@@ -45,13 +57,9 @@ def mine(clone: Path) -> Iterator[Example]:
                         fixed_ids.add(line_id)
             if 1 <= len(hunks) <= MAX_HUNKS and sum(traced.hunk.count(ADDED) for traced in hunks) <= MAX_ADDED_LINES:
                 example = Example(commit.id, commit.time, [file for file, _, _ in files], fixes, False, None)
-                examples.append((example, [traced.written for traced in hunks]))
+                yield example, [traced.written for traced in hunks]
                 if _is_worth_undoing(example):
-                    examples.append((Example(commit.id, commit.time, _undone(files), fixes, True, None), []))
-    for example, written in examples:
-        if not example.is_backwards and commits[-1].time - example.time > HORIZON_SECONDS:
-            example.blamed = [[index for index, line_id in ids.items() if line_id in fixed_ids] for ids in written]
-        yield example
+                    yield Example(commit.id, commit.time, _undone(files), fixes, True, None), []
 
 
 def _source_entries(git: Git, objects: ObjectReader, commits: list[Commit]) -> list[list[Entry]]:

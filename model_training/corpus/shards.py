@@ -1,19 +1,17 @@
-"""Encodes one repository's mined examples into a token shard."""
+"""Encodes the examples of one repository, or of one part of a folder of diffs, into a token shard."""
 
 import random
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
 from ccbert_hook.encoding.encoder import EncodedHunk, Window, encode_files
-from ccbert_hook.encoding.units import EQUAL
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
 from ccbert_hook.model.bundle import write_atomically
+from model_training.corpus.columns import Columns
 from model_training.corpus.examples import Example, read_examples
 from model_training.corpus.layout import ID_DIGITS, ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
 
@@ -21,14 +19,9 @@ from model_training.corpus.layout import ID_DIGITS, ON_BLAMED_LINE, ON_WRITTEN_L
 MAX_WINDOWS_PER_COMMIT = 20
 MAX_LARGER_COMMITS = 5000
 
-_TYPES = {
-    "unit.old": np.uint16,
-    "unit.new": np.uint16,
-    "unit.flags": np.uint8,
-    "window.length": np.int16,
+_TYPES: dict[str, type] = {
     "window.hunk": np.int32,
     "window.blamed": np.bool_,
-    "window.measures": np.float16,
     "hunk.change": np.int32,
     "hunk.added": np.int32,
     "hunk.changed_lines": np.int32,
@@ -41,14 +34,14 @@ _TYPES = {
 }
 
 
-def write_shard(corpus: Corpus, repository: str, mined: Path) -> None:
-    is_training = corpus.roles[repository] == "train"
+def write_shard(corpus: Corpus, source: str, mined: Path, path: Path) -> None:
+    is_training, has_history = corpus.roles[source] == "train", source not in corpus.parts
     vocabulary = corpus.load_vocabulary()
-    chooser = random.Random(repository)
-    columns = _Columns()
+    chooser = random.Random(source)
+    columns = Columns(_TYPES)
     seen: set[int] = set()
-    for example in _thinned(mined, chooser) if is_training else read_examples(mined):
-        if not is_training and example.blamed is None and not example.is_small:
+    for example in _thinned(mined, chooser) if is_training and has_history else read_examples(mined):
+        if has_history and not is_training and example.blamed is None and not example.is_small:
             continue
         hunks = encode_files(example.files, vocabulary, corpus.architecture)
         kept = [(number, window) for number, hunk in enumerate(hunks) for window in hunk.windows]
@@ -56,10 +49,10 @@ def write_shard(corpus: Corpus, repository: str, mined: Path) -> None:
             kept = [(number, window) for number, window in kept if _is_new(window, seen)]
             kept = [kept[i] for i in sorted(chooser.sample(range(len(kept)), min(len(kept), MAX_WINDOWS_PER_COMMIT)))]
         if kept:
-            columns.add(example, hunks, kept)
-    if not columns.values:
-        raise CcbertError(f"{repository} has no commits that change source files; take it off the list.")
-    path = corpus.shard_path(repository)
+            # Small changes teach `unfix` what is not a fix, and a bare diff may well be one.
+            _add(columns, example, example.is_small and has_history, hunks, kept)
+    if has_history and not columns.count("change.id"):
+        raise CcbertError(f"{source} has no commits that change source files; take it off the list.")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, safetensors.numpy.save(columns.arrays()))
 
@@ -78,44 +71,26 @@ def _is_new(window: Window, seen: set[int]) -> bool:
     return is_new
 
 
-class _Columns:
-    def __init__(self) -> None:
-        self.values: dict[str, list[Any]] = defaultdict(list)
-
-    def add(self, example: Example, hunks: list[EncodedHunk], windows: Iterable[tuple[int, Window]]) -> None:
-        first_hunk = len(self.values["hunk.change"])
-        for number, window in windows:
-            units = window.units
-            line_flags = np.zeros(len(hunks[number].hunk.lines), dtype=np.uint8)
-            line_flags[hunks[number].code.written] |= ON_WRITTEN_LINE
-            line_flags[example.blamed[number] if example.blamed else []] |= ON_BLAMED_LINE
-            flags = (units.action | line_flags[units.line]).astype(np.uint8)
-            # An equal unit's old token is its new one. Zeros there compress better.
-            old = np.where(units.action == EQUAL, 0, units.old).astype(np.uint16)
-            self._append("unit", old=old, new=units.new.astype(np.uint16), flags=flags)
-            blamed = (flags & ON_BLAMED_LINE).any()
-            self._append("window", length=len(units), hunk=first_hunk + number, blamed=blamed, measures=window.measures)
-        change = len(self.values["change.id"])
-        for encoded in hunks:
-            self._append(
-                "hunk", change=change, added=encoded.hunk.count(ADDED), changed_lines=encoded.hunk.changed_lines
-            )
-        self._append(
-            "change",
-            id=int(example.commit[:ID_DIGITS], 16),
-            time=example.time,
-            buggy=UNLABELLED if example.blamed is None else any(example.blamed),
-            is_fix=example.is_fix,
-            is_backwards=example.is_backwards,
-            is_small=example.is_small,
+def _add(
+    columns: Columns, example: Example, is_small: bool, hunks: list[EncodedHunk], windows: Iterable[tuple[int, Window]]
+) -> None:
+    first_hunk, change = columns.count("hunk.change"), columns.count("change.id")
+    for number, window in windows:
+        line_marks = np.zeros(len(hunks[number].hunk.lines), dtype=np.uint8)
+        line_marks[hunks[number].code.written] |= ON_WRITTEN_LINE
+        line_marks[example.blamed[number] if example.blamed else []] |= ON_BLAMED_LINE
+        marks = line_marks[window.units.line]
+        columns.add_window(window, marks, hunk=first_hunk + number, blamed=(marks & ON_BLAMED_LINE).any())
+    for encoded in hunks:
+        columns.add_row(
+            "hunk", change=change, added=encoded.hunk.count(ADDED), changed_lines=encoded.hunk.changed_lines
         )
-
-    def arrays(self) -> dict[str, Any]:
-        return {
-            name: np.asarray(np.concatenate(values) if name.startswith("unit.") else values, dtype=_TYPES[name])
-            for name, values in self.values.items()
-        }
-
-    def _append(self, table: str, **row: Any) -> None:
-        for column, value in row.items():
-            self.values[f"{table}.{column}"].append(value)
+    columns.add_row(
+        "change",
+        id=int(example.commit[:ID_DIGITS], 16),
+        time=example.time,
+        buggy=UNLABELLED if example.blamed is None else any(example.blamed),
+        is_fix=example.is_fix,
+        is_backwards=example.is_backwards,
+        is_small=is_small,
+    )

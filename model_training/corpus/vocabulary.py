@@ -12,7 +12,8 @@ from model_training.presets import Preset
 
 # Indentation is one piece, and names split at case changes and underscores, so that languages share their words.
 _PIECES = r"\n[ \t]*|[ _]?[A-Z]?[a-z]+|[ _]?[A-Z]+(?![a-z])| ?[0-9]{1,3}| ?[^\sA-Za-z0-9_]+|_+|[ \t]+(?![^ \t])|\s"
-_LINES_PER_REPOSITORY = 60_000
+_LINES_IN_ALL = 4_000_000
+_LINES_PER_SHARD = 60_000
 _LINES_PER_COMMIT = 40
 
 
@@ -32,7 +33,8 @@ def build_vocabulary(preset: Preset, mined: Sequence[Path]) -> Vocabulary:
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    lines = (line for path in mined for line in islice(_distinct_lines(path), _LINES_PER_REPOSITORY))
+    share = min(_LINES_PER_SHARD, _LINES_IN_ALL // max(len(mined), 1))
+    lines = (line for path in mined for line in islice(_distinct_lines(path), share))
     tokenizer.train_from_iterator(lines, trainer)
     return Vocabulary(tokenizer.to_str())
 

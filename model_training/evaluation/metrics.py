@@ -22,6 +22,15 @@ def auc(labels: Flags, scores: NDArray[Any]) -> float:
     return float(roc_auc_score(labels, scores)) if 0 < labels.sum() < len(labels) else math.nan
 
 
+def selection_score(labels: Flags, probabilities: Floats) -> float:
+    """AUC; or, for a validation set so small that it has one label, the mean probability given to that label."""
+    return (
+        _mean(np.where(labels, probabilities, 1 - probabilities))
+        if len(set(labels)) < 2
+        else auc(labels, probabilities)
+    )
+
+
 def same_size_auc(labels: Flags, scores: NDArray[Any], lines_added: NDArray[Any]) -> float:
     """AUC among commits whose lines added + 1 share a power of two, weighted by buggy commits."""
     size = np.log2(lines_added + 1).astype(int)

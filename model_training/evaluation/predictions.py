@@ -8,6 +8,7 @@ import torch
 from ccbert_hook.assess.probability import Floats, hazard, unfix_evidence
 from ccbert_hook.model.network import Network
 from ccbert_hook.report.progress import with_progress
+from model_training.batches import batches_by_length
 from model_training.dataset import Dataset
 
 _WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 32}
@@ -24,10 +25,11 @@ class Predictions:
 
 @torch.no_grad()
 def predict(network: Network, data: Dataset) -> Predictions:
-    batches = data.batches_by_length(np.arange(len(data["window.hunk"])), _WINDOWS_PER_BATCH[data.device])
+    store = data.windows
+    batches = batches_by_length(np.arange(len(store.lengths)), store.lengths, _WINDOWS_PER_BATCH[store.device])
     outputs = []
     for windows in with_progress(iter(batches), len(batches)):
-        logits = network(data.batch(windows)[0])
+        logits = network(store.load(windows).batch)
         outputs.append(torch.stack([logits.risk, logits.size_risk, logits.unfix]).float())
     risk, size_risk, unfix = torch.cat(outputs, dim=1).cpu().numpy()[:, np.argsort(np.concatenate(batches))]
 

@@ -1,8 +1,5 @@
 """Measures a bundle on repositories, and writes and prints the figures."""
 
-import csv
-import json
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +17,7 @@ from model_training.corpus.layout import ID_DIGITS, UNLABELLED
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import FALSE_ALARM_RATE, Figures, figures_by_repository, mean_figures
 from model_training.evaluation.predictions import Predictions
+from model_training.outputs import write_csv, write_json
 
 _SCORERS = {"model": "model", "no_encoder": "no encoder", "lines_added": "lines added"}
 _MEASURES = {"commit_auc": "commit AUC", "same_size_auc": "same-size AUC", "hunk_auc": "hunk AUC"}
@@ -36,19 +34,13 @@ def report(data: Dataset, predicted: Predictions, calibration: Calibration, out:
     _print(by_repository, mean)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        listed = {name: _without_nan(figures) for name, figures in by_repository.items()}
-        (out / "metrics.json").write_text(json.dumps({"mean": _without_nan(mean), "repositories": listed}, indent=2))
+        write_json(out / "metrics.json", {"mean": mean, "repositories": by_repository})
         risk = calibrated_risk(predicted.hazard, calibration)
-        with (out / "predictions.csv").open("w", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(("id", "label", "score"))
-            for change in np.flatnonzero(data["change.buggy"] != UNLABELLED):
-                commit = f"{data['change.id'][change]:0{ID_DIGITS}x}"
-                writer.writerow((commit, data["change.buggy"][change], risk[change]))
-
-
-def _without_nan(figures: Figures) -> dict[str, float | None]:
-    return {name: None if math.isnan(value) else value for name, value in figures.items()}
+        rows = (
+            (f"{data['change.id'][change]:0{ID_DIGITS}x}", data["change.buggy"][change], risk[change])
+            for change in np.flatnonzero(data["change.buggy"] != UNLABELLED)
+        )
+        write_csv(out / "predictions.csv", ("id", "label", "score"), rows)
 
 
 def _print(by_repository: dict[str, Figures], mean: Figures) -> None:

@@ -1,6 +1,6 @@
 """What each objective hides, and the loss on predicting it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -9,20 +9,24 @@ from torch.nn.functional import cross_entropy
 
 from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
 from ccbert_hook.encoding.vocabulary import MASK, NULL
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.network import Batch, Network, Shapes, linear_shapes, norm_shapes
+from model_training.presets import OBJECTIVE_NAMES
 
 
 class Objective(NamedTuple):
     hides: tuple[str, ...]
-    share: float  # of the units
+    share: float
     edit_weight: float = 1.0  # how much likelier an edited unit is to be hidden
+    share_of: str = "units"  # or the tokens of one side
 
 
+Objectives = Mapping[str, Objective]
 PAPER_OBJECTIVES = {
     "masked_unit": Objective(("old", "new", "action"), 0.15),
-    "masked_new": Objective(("new",), 0.15),
-    "masked_old": Objective(("old",), 0.15),
+    "masked_new": Objective(("new",), 0.15, share_of="new"),
+    "masked_old": Objective(("old",), 0.15, share_of="old"),
     "masked_edit": Objective(("action",), 1.0),
 }
 # These hide disjoint units in one pass. They favour edits, since an unchanged token can be copied from the other side.
@@ -32,19 +36,34 @@ SHARED_PASS_OBJECTIVES = {
     "masked_old": Objective(("old",), 0.03, 8.0),
     "masked_edit": Objective(("action",), 0.02, 2.0),
 }
+# CCMLM's tokens all arrive on the new side.
+CCMLM_OBJECTIVES = {"masked_token": Objective(("new",), 0.15, share_of="new")}
 _FILLERS = {"old": MASK, "new": MASK, "action": HIDDEN_ACTION}
 
 
-def prediction_head_shapes(architecture: Architecture) -> Shapes:
+def forward_passes(shared_pass: bool, without: Collection[str], ccmlm: bool) -> list[Objectives]:
+    """The objectives of each pass. `without` holds the paper's short names."""
+    if ccmlm:
+        return [CCMLM_OBJECTIVES]
+    kept = [name for short, name in OBJECTIVE_NAMES.items() if short not in without]
+    if not kept:
+        raise CcbertError("every objective is switched off; leave at least one.")
+    if shared_pass:
+        return [{name: SHARED_PASS_OBJECTIVES[name] for name in kept}]
+    return [{name: PAPER_OBJECTIVES[name]} for name in kept]
+
+
+def prediction_head_shapes(architecture: Architecture, passes: Sequence[Objectives]) -> Shapes:
     width = architecture.width
-    shapes = linear_shapes("predict.action", width, HIDDEN_ACTION)
-    for side in ("old", "new"):
+    parts = {part for objectives in passes for objective in objectives.values() for part in objective.hides}
+    shapes = linear_shapes("predict.action", width, HIDDEN_ACTION) if "action" in parts else {}
+    for side in (side for side in ("old", "new") if side in parts):
         shapes |= linear_shapes(f"predict.{side}", width, width) | norm_shapes(f"predict.{side}.norm", width)
         shapes[f"predict.{side}.token_bias"] = (architecture.vocabulary_size,)
     return shapes
 
 
-def choose_hidden(batch: Batch, objectives: Mapping[str, Objective], units: int) -> dict[str, Tensor]:
+def choose_hidden(batch: Batch, objectives: Objectives, counts: Mapping[str, int]) -> dict[str, Tensor]:
     """Disjoint flat positions for each objective. Counts are fixed beforehand, so that the GPU is never waited for."""
     free = batch.present.flatten().clone()
     edited = (batch.action != EQUAL).flatten()
@@ -54,14 +73,16 @@ def choose_hidden(batch: Batch, objectives: Mapping[str, Objective], units: int)
         if len(objective.hides) == 1 and objective.hides != ("action",):  # an empty side has no token to hide
             weight = torch.where(getattr(batch, objective.hides[0]).flatten() == NULL, 1e-6, weight)
         lottery = torch.where(free, weight / torch.empty_like(weight).exponential_(), -1.0)
-        chosen[name] = lottery.topk(max(1, int(objective.share * units)), sorted=False).indices
+        chosen[name] = lottery.topk(max(1, int(objective.share * counts[objective.share_of])), sorted=False).indices
         free.index_fill_(0, chosen[name], False)
     return chosen
 
 
-def masked_losses(network: Network, batch: Batch, objectives: Mapping[str, Objective], units: int) -> dict[str, Tensor]:
-    """One forward pass. `units` counts the batch's units, without padding."""
-    chosen = choose_hidden(batch, objectives, units)
+def masked_losses(
+    network: Network, batch: Batch, objectives: Objectives, counts: Mapping[str, int]
+) -> dict[str, Tensor]:
+    """One forward pass."""
+    chosen = choose_hidden(batch, objectives, counts)
     truth = {part: getattr(batch, part).flatten() for part in _FILLERS}
     shown = {part: ids.clone() for part, ids in truth.items()}
     for name, positions in chosen.items():

@@ -35,6 +35,13 @@ def calibrate(data: Dataset, predicted: Predictions) -> Calibration:
     )
 
 
+def classifier_levels(validation_risks: Floats, typical_risk: float) -> Calibration:
+    """A classifier gives its probability directly, and has no `unfix` head."""
+    equal = np.ones(len(validation_risks))
+    elevated, high = (_top(validation_risks, equal, share) for share in (ELEVATED_OR_HIGH_SHARE, HIGH_SHARE))
+    return Calibration(slope=1.0, intercept=0.0, elevated=elevated, high=high, unfix=1.0, typical_risk=typical_risk)
+
+
 def _weights(data: Dataset, changes: Flags) -> Floats:
     repository = data["change.repository"][changes]
     return np.asarray(1 / np.bincount(repository)[repository])

@@ -7,11 +7,14 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
 from ccbert_hook.model.torch_backend import bundle_network, bundle_weights
+from model_training import processes
+from model_training.batches import Indexes
 from model_training.corpus.layout import ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
-from model_training.dataset import Dataset, Indexes
+from model_training.dataset import Dataset
 from model_training.evaluation.metrics import figures_by_repository, mean_figures
 from model_training.evaluation.predictions import predict
 from model_training.evaluation.run import report
@@ -37,7 +40,11 @@ class DefectTask:
         self.held_out.require_both_labels()
         labelled, small = data.per_window("change.buggy") != UNLABELLED, data.per_window("change.is_small")
         is_fix, is_backwards = data.per_window("change.is_fix"), data.per_window("change.is_backwards")
-        self.windows = np.flatnonzero(labelled | small)
+        self.examples, self.lengths = (
+            np.flatnonzero((labelled | small) & ~data["window.repeated"]),
+            data.windows.lengths,
+        )
+        self.identity = str(data.repositories)
 
         # How often code gets blamed differs by project and year, with their habits of writing messages. Offsets
         # absorb that in training, so that the encoder gains nothing by recognising a project.
@@ -48,22 +55,22 @@ class DefectTask:
         targets = {
             "period": period,
             "blamed": data["window.blamed"].astype(np.float32),
-            "risk_weight": (risk_weight / risk_weight[self.windows].mean()).astype(np.float32),
+            "risk_weight": (risk_weight / risk_weight[self.examples].mean()).astype(np.float32),
             "unfix": (is_fix & is_backwards).astype(np.float32),
             "unfix_weight": np.where(small, 1, _UNFIX_WEIGHT_OF_LARGER_CHANGES).astype(np.float32),
             "kind": np.stack([is_fix, is_backwards], axis=1).astype(np.float32),
             "small": small.astype(np.float32),
         }
-        self._targets = {name: data.to_device(values) for name, values in targets.items()}
+        self._targets = {name: data.windows.to_device(values) for name, values in targets.items()}
 
         offsets: Shapes = {f"{head}.offsets": (len(periods),) for head in ("risk", "size_risk", "unfix")}
         self.training_only_shapes = offsets | linear_shapes("kind", 2 * corpus.architecture.width, 2)
         self.speeds = dict.fromkeys(defect_head_shapes(corpus.architecture), _HEAD_SPEED)
         self.speeds |= dict.fromkeys(offsets, _OFFSET_SPEED)
 
-    def losses(self, network: Network, windows: Indexes) -> dict[str, Tensor]:
-        batch, flags = self.data.batch(windows)
-        rows = self.data.to_device(windows)
+    def losses(self, network: Network, examples: Indexes) -> dict[str, Tensor]:
+        batch, flags, _ = self.data.windows.load(examples)
+        rows = self.data.windows.to_device(examples)
         target = {name: values[rows] for name, values in self._targets.items()}
         last_layer = network.encode(batch.old, batch.new, batch.action, batch.present)
         pooled = network.pool(last_layer, batch)
@@ -99,13 +106,19 @@ def finetune_defect(
 ) -> None:
     corpus.require_match(start)
     architecture = start.architecture
+    if architecture.concatenated:
+        raise CcbertError(
+            f"{start.name} is CCMLM, which cannot tell a hunk's lines apart; give it a label file instead."
+        )
     task = DefectTask(corpus, device)
     shapes = encoder_shapes(architecture) | defect_head_shapes(architecture)
     all_shapes = shapes | task.training_only_shapes
     weights = initial_weights(all_shapes, bundle_weights(start, device), device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
+    if not processes.is_first():
+        return
 
-    bundle = replace(start, name=name, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
+    bundle = replace(start, name=name, task=None, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
     predicted = predict(bundle_network(bundle, device), task.held_out)  # calibrated as stored, in half precision
     calibration = calibrate(task.held_out, predicted)
     replace(bundle, calibration=calibration).save(out)

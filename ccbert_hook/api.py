@@ -1,0 +1,63 @@
+"""Scores and vectors from Python. Needs no torch."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ccbert_hook.assess.scorer import Scorer
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.change import Change
+from ccbert_hook.git.classify import ALL_TEXT, SOURCE
+from ccbert_hook.git.patches import read_patch
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.revisions import parse_range
+from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.devices import require_cuda
+
+__all__ = ["CcbertError", "Model"]
+_Path = str | os.PathLike[str]
+
+
+class Model:
+    """A bundle: the shipped one, or the one in `folder`. `device` is auto, cpu or cuda."""
+
+    def __init__(self, folder: _Path | None = None, device: str = "auto") -> None:
+        if device not in ("auto", "cpu", "cuda"):
+            raise CcbertError(f"the device is {device!r}; give auto, cpu or cuda.")
+        if device == "cuda":
+            require_cuda()
+        bundle = load_bundle(None if folder is None else Path(folder))
+        self.name = bundle.name
+        self.task = bundle.task or ("defect" if bundle.calibration else None)
+        self._scope = ALL_TEXT if bundle.task else SOURCE
+        self._scorer = Scorer(bundle, device)
+
+    def score(self, diff: str | bytes, name: str = "the diff") -> float | None:
+        """The probability of the task's label, or None if there is nothing to read. Errors call the diff `name`."""
+        return next(self._scores([read_patch(name, _as_bytes(diff), self._scope)], 1))
+
+    def score_commits(self, revisions: str, repository: _Path = ".") -> Iterator[tuple[str, float | None]]:
+        """The hash and score of one revision, or of each commit of `A..B`, newest first."""
+        with closing(Repository(Path(repository), self._scope)) as opened:
+            commit_ids = parse_range(opened.git, revisions).commit_ids(opened.git)
+            yield from zip(commit_ids, self._scores(opened.commits(commit_ids), len(commit_ids)), strict=True)
+
+    def vector(self, diff: str | bytes) -> NDArray[np.float32]:
+        """The mean of the encoder's last layer, averaged over the diff's windows."""
+        change = read_patch("the diff", _as_bytes(diff), ALL_TEXT)
+        if not change.files:
+            raise CcbertError(f"the diff edits no text that can be read ({change.skipped[0].reason}).")
+        return self._scorer.vector(change)
+
+    def _scores(self, changes: Iterable[Change], count: int) -> Iterator[float | None]:
+        if self._scorer.bundle.task:
+            return self._scorer.classify(iter(changes), count)
+        return (assessment.risk for assessment in self._scorer.assess(iter(changes), count))
+
+
+def _as_bytes(diff: str | bytes) -> bytes:
+    return diff.encode(errors="replace") if isinstance(diff, str) else diff

@@ -1,0 +1,26 @@
+"""Batches of like length, which need little padding."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indexes = NDArray[np.intp]
+_BATCHES_SORTED_TOGETHER = 64
+
+
+def batches_by_length(examples: Indexes, lengths: Indexes, size: int) -> list[Indexes]:
+    ordered = examples[np.argsort(lengths[examples], kind="stable")]
+    return [ordered[first : first + size] for first in range(0, len(ordered), size)]
+
+
+def shuffled_batches(examples: Indexes, lengths: Indexes, size: int, seed: Sequence[int]) -> list[Indexes]:
+    random = np.random.default_rng(seed)
+    examples = random.permutation(examples)
+    pool = size * _BATCHES_SORTED_TOGETHER
+    batches = [
+        batch
+        for first in range(0, len(examples), pool)
+        for batch in batches_by_length(examples[first : first + pool], lengths, size)
+    ]
+    return [batches[index] for index in random.permutation(len(batches))]

@@ -1,0 +1,1 @@
+"""`ccbert-train`. The commands import torch, and git's readers, only when they need them."""

@@ -1,0 +1,1 @@
+"""Commits and patches that come with labels."""

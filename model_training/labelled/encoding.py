@@ -1,0 +1,120 @@
+"""Encodes labelled commits and patches. Only the code is kept: no message, file name or header."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ccbert_hook.encoding.encoder import encode_files
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Change, Reason
+from ccbert_hook.git.classify import ALL_TEXT, SOURCE
+from ccbert_hook.git.patches import read_patch
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.classifier import spread_sample
+from ccbert_hook.report.progress import with_progress
+from model_training.corpus.columns import Columns
+from model_training.labelled.commits import clones_to_search, locate, read_commits
+from model_training.labelled.examples import Examples, Listing
+from model_training.labelled.label_file import KAMEI_MEASURES, Row
+
+_SIZE_MEASURES = (
+    *(f"{scope}_{size}" for scope in ("text", "source") for size in ("added", "removed", "written", "erased", "hunks")),
+    "files",
+)
+_CHANGE_TYPES = {
+    "window.change": np.int32,
+    "change.label": np.bool_,
+    "change.time": np.int64,
+    "change.windows": np.int32,
+    "change.lines_added": np.float32,
+    "change.measures": np.float32,
+}
+_UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.MISSING: "the clone lacks its files"}
+
+
+def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> Examples:
+    searched = clones_to_search(rows, repositories, clones)
+    located, missing = locate(rows, list(searched.values()))
+    by_clone = defaultdict(list)
+    for commit in located:
+        by_clone[commit.clone].append(commit)
+    changes = (
+        (commit.row, change, commit.time)
+        for clone, commits in by_clone.items()
+        for commit, change in zip(commits, read_commits(clone, [one.row.id for one in commits]), strict=True)
+    )
+    encoder = _Encoder(rows, bundle)
+    encoder.not_found |= dict.fromkeys(missing, "no one commit has this hash")
+    for row, change, time in with_progress(changes, len(located)):
+        faults = [_UNREADABLE[file.reason] for file in change.skipped if file.reason in _UNREADABLE]
+        if faults and not change.files:
+            encoder.not_found[row.id] = faults[0]
+        else:
+            encoder.add(row, change, time)
+    if not encoder.rows:
+        raise CcbertError(
+            f"none of the {len(rows):,} commits is in {', '.join(searched)}; name their clone with --repo."
+        )
+    return encoder.examples(list(searched))
+
+
+def encode_patches(rows: Sequence[Row], bundle: Bundle) -> Examples:
+    encoder = _Encoder(rows, bundle)
+    for row in with_progress(iter(rows), len(rows)):
+        try:
+            encoder.add(row, read_patch(row.id, row.diff.encode(errors="replace"), ALL_TEXT), 0)
+        except CcbertError as error:
+            encoder.not_found[row.id] = str(error)
+    if not encoder.rows:
+        raise CcbertError(f"no patch can be read: {next(iter(encoder.not_found.values()))}")
+    return encoder.examples([])
+
+
+class _Encoder:
+    def __init__(self, rows: Iterable[Row], bundle: Bundle) -> None:
+        self.rows: list[Row] = []
+        self.not_found: dict[str, str] = {}
+        self._bundle = bundle
+        self._columns = Columns(_CHANGE_TYPES)
+        given = {name for row in rows for name in row.measures}
+        self._given_measures = [name for name in KAMEI_MEASURES if name in given]
+
+    def add(self, row: Row, change: Change, time: int) -> None:
+        hunks = encode_files(change.files, self._bundle.vocabulary, self._bundle.architecture)
+        windows = [window for hunk in hunks for window in hunk.windows]
+        for window in spread_sample(windows):
+            self._columns.add_window(window, change=len(self.rows))
+        sizes = dict.fromkeys(_SIZE_MEASURES, 0) | {"files": len(change.files) + len(change.skipped)}
+        for one in hunks:
+            is_source = SOURCE.language_of(one.path, b"") and not SOURCE.reason_by_name(one.path)
+            counts = {"added": one.hunk.count(ADDED), "removed": one.hunk.count(REMOVED), "hunks": 1}
+            for size, count in (counts | {"written": len(one.code.written), "erased": len(one.code.erased)}).items():
+                sizes[f"text_{size}"] += count
+                sizes[f"source_{size}"] += count if is_source else 0
+        self._columns.add_row(
+            "change",
+            label=row.label,
+            time=time,
+            windows=len(windows),
+            lines_added=row.measures.get("la", sizes["text_added"]),
+            measures=[*sizes.values(), *(row.measures.get(name, math.nan) for name in self._given_measures)],
+        )
+        self.rows.append(replace(row, diff="", change_key=row.change_key or _edit_key(change)))
+
+    def examples(self, repositories: list[str]) -> Examples:
+        words = [[getattr(row, name) for row in self.rows] for name in ("id", "split", "bug", "tool", "change_key")]
+        ids, splits, bugs, tools, change_keys = words
+        measures = [*_SIZE_MEASURES, *self._given_measures]
+        listing = Listing(ids, splits, bugs, tools, change_keys, measures, repositories, self.not_found)
+        return Examples(listing, self._columns.arrays())
+
+
+def _edit_key(change: Change) -> str:
+    lines = (line for file in change.files for hunk in file.hunks for line in hunk.lines if line.origin != CONTEXT)
+    edits = "".join(line.origin + "".join(line.text.split()) for line in lines)
+    return hashlib.sha256((edits or change.id).encode()).hexdigest()[:16]

@@ -1,0 +1,107 @@
+"""Reads lists of labelled commits and labelled patches."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from ccbert_hook.errors import CcbertError
+from model_training.tables import Record, read_table
+
+TRAIN, VALIDATION, TEST = "train", "validation", "test"
+# Kamei's measures of size and history. His `fix` is left out: it reads the commit message.
+KAMEI_MEASURES = ("ns", "nd", "nf", "entropy", "la", "ld", "lt", "ndev", "age", "nuc", "exp", "rexp", "sexp")
+HASH = "[0-9a-f]{4,64}"
+
+_SPLIT = {"split": ("split", "set", "partition")}
+_COMMIT_COLUMNS = {
+    "commit": ("commit", "commit_hash", "commit_id", "commit_sha", "sha", "hash", "_id", "id"),
+    "label": ("label", "buggy", "is_buggy", "is_buggy_commit", "contains_bug", "bug", "is_fix"),
+    "repo": ("repo", "repository", "project"),
+    **_SPLIT,
+    **{name: (name,) for name in KAMEI_MEASURES},
+}
+_PATCH_COLUMNS = {
+    "diff": ("diff", "patch"),
+    "label": ("label", "correct"),
+    **_SPLIT,
+    **{name: (name,) for name in ("id", "bug", "tool", "change_key")},
+}
+_LABELS = {
+    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "buggy", "correct"), True),
+    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "clean", "incorrect", "overfitting"), False),
+}
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), TRAIN),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), VALIDATION),
+    **dict.fromkeys(("test", "testing"), TEST),
+}
+_Meaning = TypeVar("_Meaning")
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    label: bool
+    split: str = ""
+    repo: str = ""
+    measures: dict[str, float] = field(default_factory=dict)
+    diff: str = ""
+    bug: str = ""
+    tool: str = ""
+    change_key: str = ""
+
+
+def read_commit_labels(path: Path) -> list[Row]:
+    records = read_table(path, _COMMIT_COLUMNS, ("commit", "label"), first_cell=HASH)
+    return [
+        Row(
+            record.cells["commit"].lower(),
+            _meaning(record, "label", _LABELS),
+            split,
+            record.cells.get("repo", ""),
+            {name: _number(record, name) for name in KAMEI_MEASURES if name in record.cells},
+        )
+        for record, split in zip(records, _splits(records), strict=True)
+    ]
+
+
+def read_patch_labels(path: Path) -> list[Row]:
+    records = read_table(path, _PATCH_COLUMNS, ("diff", "label"))
+    return [
+        Row(
+            record.cells.get("id", str(number)),
+            _meaning(record, "label", _LABELS),
+            split,
+            diff=record.cells["diff"],
+            bug=record.cells.get("bug", ""),
+            tool=record.cells.get("tool", "").lower(),
+            change_key=record.cells.get("change_key", ""),
+        )
+        for number, (record, split) in enumerate(zip(records, _splits(records), strict=True), start=1)
+    ]
+
+
+def _splits(records: list[Record]) -> list[str]:
+    if not any("split" in record.cells for record in records):
+        return [""] * len(records)
+    return [_meaning(record, "split", _SPLITS) for record in records]
+
+
+def _meaning(record: Record, column: str, meanings: dict[str, _Meaning]) -> _Meaning:
+    written = record.cells.get(column, "").strip()
+    if written.lower() not in meanings:
+        usual = {meaning: word for word, meaning in reversed(meanings.items())}
+        raise CcbertError(f"{record.place}: the {column} is '{written[:40]}'; write {' or '.join(usual.values())}.")
+    return meanings[written.lower()]
+
+
+def _number(record: Record, column: str) -> float:
+    written = record.cells[column]
+    if written.lower() in ("na", "n/a", "null"):
+        return math.nan
+    try:  # a decimal comma, unless it could as well group thousands
+        return float(written if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written) else written.replace(",", "."))
+    except ValueError:
+        raise CcbertError(f"{record.place}: `{column}` is '{written[:40]}'; write it as in 1234.5.") from None

@@ -1,0 +1,1 @@
+"""The CCBERT paper's experiments, from pre-training to its tables."""

@@ -1,0 +1,97 @@
+"""Fine-tunes the encoder and a linear classifier on labels of whole changes."""
+
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ccbert_hook.assess.probability import Floats
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.classifier import change_logit, probability, window_odds
+from ccbert_hook.model.config import Task
+from ccbert_hook.model.network import Network, classifier_shapes, encoder_shapes
+from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, bundle_weights
+from model_training.batches import Indexes, batches_by_length
+from model_training.evaluation.metrics import selection_score
+from model_training.labelled.examples import Examples
+from model_training.loop import for_bundle, initial_weights, train
+from model_training.presets import Schedule
+from model_training.tuning import bfloat16_where_fast
+from model_training.window_store import WindowStore
+
+_WINDOWS_PER_STEP = 4  # of one change; a fresh sample stands for it at each step
+_HEAD_SPEED, _COUNT_SPEED = 5.0, 100.0  # both start from nothing
+
+
+class Classification:
+    def __init__(self, data: Examples, training: Indexes, validation: Indexes, store: WindowStore) -> None:
+        self._data, self._store, self._validation = data, store, validation
+        self.examples = training[data.has_text[training]]
+        self.identity = f"{data.checksum} {zlib.crc32(training.tobytes())}"
+        changes = data.columns["window.change"]
+        stored = np.bincount(changes, minlength=len(data)).clip(1)
+        units = np.bincount(changes, store.lengths, len(data))
+        self.lengths = (units * np.minimum(_WINDOWS_PER_STEP / stored, 1)).astype(np.intp)
+        self.speeds = {"classify.weight": _HEAD_SPEED, "classify.bias": _HEAD_SPEED, "classify.count": _COUNT_SPEED}
+        unread = data.labels[training[~data.has_text[training]]]
+        self._score_without_text = (unread.sum() + data.labels[training].mean()) / (len(unread) + 1)
+
+    def losses(self, network: Network, examples: Indexes) -> dict[str, Tensor]:
+        stored = [self._data.windows_of(change) for change in examples]
+        sampled = [windows[torch.randperm(len(windows))[:_WINDOWS_PER_STEP].numpy()] for windows in stored]
+        vectors = window_vectors(network, self._store, np.concatenate(sampled))
+        odds = window_odds(torch, network.weights, vectors)
+        mean_odds = torch.stack([part.mean() for part in odds.split(list(map(len, sampled)))])
+        windows, labels = (
+            self._store.to_device(self._data.columns[name][examples]).float()
+            for name in ("change.windows", "change.label")
+        )
+        logits = change_logit(torch, network.weights, mean_odds, windows)
+        return {"cross_entropy": binary_cross_entropy_with_logits(logits, labels)}
+
+    def validate(self, network: Network) -> dict[str, float]:
+        return {"score": selection_score(self._data.labels[self._validation], self.scores(network, self._validation))}
+
+    @torch.no_grad()
+    def scores(self, network: Network, changes: Indexes) -> Floats:
+        """A change with no text to read, such as a rename, gets the rate among its like in training."""
+        if not len(changes):
+            return np.empty(0)
+        stored = [self._data.windows_of(change) for change in changes]
+        with bfloat16_where_fast(self._store.device):
+            vectors = window_vectors(network, self._store, np.concatenate(stored))
+        odds = window_odds(torch, network.weights, vectors).double().cpu().numpy()
+        parts = np.split(odds, np.cumsum(list(map(len, stored)))[:-1])
+        head = {"classify.count": network.weights["classify.count"].detach().cpu().numpy()}
+        counts = self._data.columns["change.windows"][changes]
+        return np.array(
+            [
+                probability(head, part, count) if count else self._score_without_text
+                for part, count in zip(parts, counts, strict=True)
+            ]
+        )
+
+
+def window_vectors(network: Network, store: WindowStore, windows: Indexes) -> Tensor:
+    """In the order given, though run in batches of like length."""
+    if not len(windows):
+        return torch.empty(0, network.architecture.width, device=store.device)
+    batches = batches_by_length(np.arange(len(windows)), store.lengths[windows], WINDOWS_PER_BATCH[store.device])
+    vectors = torch.cat([network.vectors(store.load(windows[batch]).batch) for batch in batches])
+    return vectors[store.to_device(np.argsort(np.concatenate(batches)))].float()
+
+
+def fit_classifier(
+    task: Classification, name: Task, start: Bundle, schedule: Schedule, out: Path, device: str, compiled: bool = False
+) -> Bundle:
+    """Weights that `start` lacks begin at random."""
+    encoder = encoder_shapes(start.architecture)
+    shapes = encoder | classifier_shapes(start.architecture)
+    kept = {key: w for key, w in bundle_weights(start, device).items() if key in encoder or start.task == name}
+    weights = initial_weights(shapes, kept, device, schedule.seed)
+    best = train(task, start.architecture, weights, schedule, out, compiled)
+    return replace(start, weights=for_bundle(best, shapes), calibration=None, task=name)

@@ -1,0 +1,77 @@
+"""Trains a classifier on each fold of a labelled set, and scores what the fold held out."""
+
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ccbert_hook.assess.probability import Floats
+from ccbert_hook.model.bundle import Bundle, write_atomically
+from ccbert_hook.model.config import Task
+from ccbert_hook.model.torch_backend import bundle_network
+from model_training import processes
+from model_training.checkpoint import CHECKPOINT, require_same_settings, weights_checksum
+from model_training.labelled.examples import Examples
+from model_training.labelled.folds import Fold
+from model_training.presets import Schedule
+from model_training.tasks.calibration import classifier_levels
+from model_training.tasks.classification import Classification, fit_classifier
+from model_training.window_store import WindowStore
+
+
+@dataclass(frozen=True)
+class Experiment:
+    task: Task
+    data: Examples
+    start: Bundle
+    schedule: Schedule
+    device: str
+    compiled: bool
+
+    def held_out_scores(self, folds: Sequence[Fold], out: Path, keep_first_bundle: bool = False) -> Floats:
+        """In the order of the folds' test sets."""
+        folders = fold_folders(folds, out)
+        return np.concatenate(
+            [
+                self.run(fold, folder, keep_first_bundle and folder == folders[0])
+                for fold, folder in zip(folds, folders, strict=True)
+            ]
+        )
+
+    def run(self, fold: Fold, out: Path, keep_bundle: bool) -> Floats:
+        """A finished fold leaves its scores in place of its checkpoint, and is not run again."""
+        store = WindowStore([self.data.columns], self.start.architecture, self.device)
+        classification = Classification(self.data, fold.training, fold.validation, store)
+        settings = (
+            f"{self.task} {self.schedule} on {classification.identity} from {weights_checksum(self.start.weights)}"
+        )
+        record = out / "scores.json"
+        if not record.exists():
+            if processes.is_first():
+                print(f"Training {out} on {len(fold.training):,} examples", file=sys.stderr)
+            bundle = fit_classifier(
+                classification, self.task, self.start, self.schedule, out, self.device, self.compiled
+            )
+            if processes.is_first():
+                network = bundle_network(bundle, self.device)  # as stored, in half precision
+                if keep_bundle:
+                    levels = None
+                    if self.task == "defect":
+                        typical = float(self.data.labels[fold.training].mean())
+                        levels = classifier_levels(classification.scores(network, fold.validation), typical)
+                    seen = dict.fromkeys(self.data.listing.repositories, "train") | self.start.seen
+                    replace(bundle, calibration=levels, seen=seen).save(out)
+                scores = classification.scores(network, fold.test).tolist()
+                write_atomically(record, json.dumps({"settings": settings, "scores": scores}).encode())
+                (out / CHECKPOINT).unlink()
+            processes.wait_for_all()
+        stored = json.loads(record.read_bytes())
+        require_same_settings(out, stored["settings"], settings)
+        return np.array(stored["scores"])
+
+
+def fold_folders(folds: Sequence[Fold], out: Path) -> list[Path]:
+    return [out / f"fold-{number}" for number in range(1, len(folds) + 1)] if len(folds) > 1 else [out]

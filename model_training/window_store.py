@@ -1,0 +1,69 @@
+"""Windows as shards hold them, and as the network reads them."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ccbert_hook.encoding.units import EQUAL
+from ccbert_hook.encoding.vocabulary import NULL, PAD
+from ccbert_hook.model.batching import as_read_by
+from ccbert_hook.model.config import Architecture
+from ccbert_hook.model.network import Batch
+from ccbert_hook.model.torch_backend import padded_length
+from model_training.batches import Indexes
+from model_training.corpus.layout import ACTION_BITS
+
+
+class Loaded(NamedTuple):
+    batch: Batch
+    flags: Tensor
+    counts: dict[str, int]  # of `units`, and of `old` and `new` tokens; known without waiting for the device
+
+
+class WindowStore:
+    """Numbers the windows of several shards in one run. Only a batch's own units are ever copied."""
+
+    def __init__(self, shards: Sequence[Mapping[str, NDArray[Any]]], architecture: Architecture, device: str) -> None:
+        self.device = device
+        self._architecture = architecture
+        self._shards = [dict(shard) for shard in shards]
+        lengths = [shard["window.length"].astype(np.intp) for shard in shards]
+        self.lengths = np.concatenate(lengths)
+        self._starts = np.concatenate([np.cumsum(of_shard) - of_shard for of_shard in lengths])
+        self._first_windows = np.cumsum([0, *map(len, lengths)])
+
+    def load(self, windows: Indexes) -> Loaded:
+        batch, flags = self._padded(windows)
+        batch = as_read_by(self._architecture, batch)
+        tokens = {side: batch.present & (getattr(batch, side) != NULL) for side in ("old", "new")}
+        counts = {name: int(np.count_nonzero(mask)) for name, mask in (("units", batch.present), *tokens.items())}
+        old, new, action, present, measures = map(self.to_device, batch)
+        return Loaded(
+            Batch(old.long(), new.long(), action.long(), present, measures.float()), self.to_device(flags), counts
+        )
+
+    def to_device(self, array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
+
+    def _padded(self, windows: Indexes) -> tuple[Batch, NDArray[np.uint8]]:
+        lengths, starts = self.lengths[windows], self._starts[windows]
+        numbers = np.searchsorted(self._first_windows, windows, side="right") - 1
+        shards = [self._shards[number] for number in numbers.tolist()]
+        spans = list(map(slice, starts.tolist(), (starts + lengths).tolist()))
+        present = np.arange(padded_length(int(lengths.max()), self._architecture.max_units)) < lengths[:, None]
+
+        def gathered(column: str, filler: int, kind: type) -> NDArray[Any]:
+            rows: NDArray[Any] = np.full(present.shape, filler, dtype=kind)
+            rows[present] = np.concatenate([shard[column][span] for shard, span in zip(shards, spans, strict=True)])
+            return rows
+
+        flags, new = gathered("unit.flags", EQUAL, np.uint8), gathered("unit.new", PAD, np.int32)
+        action = flags & ACTION_BITS
+        old = np.where(action == EQUAL, new, gathered("unit.old", PAD, np.int32))
+        rows = (windows - self._first_windows[numbers]).tolist()
+        measures = np.array([shard["window.measures"][row] for shard, row in zip(shards, rows, strict=True)])
+        return Batch(old, new, action, present, measures), flags
