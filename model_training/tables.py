@@ -67,7 +67,7 @@ def _csv_rows(
     first, separator, header = _layout(lines, columns, required, first_cell)
     rows = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
     for row in rows:
-        number, cells = first + rows.line_num, [cell.strip() for cell in row]
+        number, cells = first + rows.line_num, [cell if "\n" in cell else cell.strip() for cell in row]
         if any(cells[len(header) :]):
             raise CcbertError(f"{path}, line {number}, has more cells than columns; check its quotes and the header.")
         if any(cells) and not cells[0].startswith("#") and list(map(_plain, cells)) != header:

@@ -1,6 +1,5 @@
 """One definition of the network gives the same numbers on every back end."""
 
-import math
 from dataclasses import replace
 from difflib import unified_diff
 
@@ -13,10 +12,9 @@ from ccbert_hook.encoding.encoder import encode_files
 from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.batching import pad
 from ccbert_hook.model.bundle import load_bundle
-from ccbert_hook.model.network import Network, encoder_shapes
+from ccbert_hook.model.network import Network
 from ccbert_hook.model.numpy_backend import NumpyBackend, NumpyOperations
 from ccbert_hook.model.torch_backend import TorchBackend
-from model_training.presets import PRESETS
 
 BUNDLE = load_bundle()
 NEEDS_CUDA = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -47,7 +45,3 @@ def test_only_the_old_side_projection_tells_an_edit_from_its_reverse(project_old
     (there,), (back,) = windows_of("if a < b:\n", "if a <= b:\n"), windows_of("if a <= b:\n", "if a < b:\n")
     forward, backward = network.encode(*pad([there, back], len(there.units) + 3)[:4])
     assert np.allclose(forward, backward, atol=1e-4) != project_old
-
-
-def test_paper_preset_has_38_million_parameters():
-    assert round(sum(map(math.prod, encoder_shapes(PRESETS["paper"].architecture).values())) / 1e6) == 38

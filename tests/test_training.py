@@ -2,15 +2,14 @@
 
 import csv
 import json
-import random
 import shutil
-import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from conftest import Folder, git_environment, new_repository
+from conftest import Folder, git_environment
+from toy_data import train, write_history
 
 from ccbert_hook.encoding.vocabulary import MASK
 from ccbert_hook.errors import CcbertError
@@ -25,30 +24,6 @@ from model_training.pretraining import objectives
 from model_training.pretraining.run import Pretraining
 
 ROLES = {"toy/one": "train", "toy/two": "validation", "toy/three": "unseen"}
-
-
-def write_history(path, seed):
-    """Every commit adds one line. Those that call `hazard` are fixed a day later, so only reading the code tells."""
-    chooser = random.Random(seed)
-    lines, commits = [], []
-    for number in range(150):
-        call = chooser.choice(["hazard", "update", "render", "notify"])
-        lines.append(f"item_{number} = {call}({chooser.randrange(1000)})\n")
-        commits.append(("Add an item", "".join(lines)))
-        if call == "hazard":
-            lines[-1] = lines[-1].replace("hazard", "guarded")
-            commits.append(("Fix a crash", "".join(lines)))
-    commits.append(("Years later", "".join(lines) + "done = True\n"))
-    stream = ""
-    for day, (message, text) in enumerate(commits):
-        time = 1_500_000_000 + 86400 * (day + 1000 * (message == "Years later"))
-        stream += f"commit refs/heads/main\ncommitter test <test> {time} +0000\ndata {len(message)}\n{message}\n"
-        stream += f"M 100644 inline app.py\ndata {len(text)}\n{text}\n"
-    new_repository(path).git("fast-import", "--quiet", stdin=stream)
-
-
-def train(folder, arguments, check=True, **options):
-    return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, **options)
 
 
 @pytest.fixture(scope="module")

@@ -57,7 +57,7 @@ def read_commit_labels(path: Path) -> list[Row]:
     records = read_table(path, _COMMIT_COLUMNS, ("commit", "label"), first_cell=HASH)
     return [
         Row(
-            record.cells["commit"].lower(),
+            record.cells["commit"].strip().lower(),
             _meaning(record, "label", _LABELS),
             split,
             record.cells.get("repo", ""),

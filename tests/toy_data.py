@@ -1,0 +1,45 @@
+"""Small histories and patches in which only reading the code tells the label."""
+
+import random
+import sys
+
+from conftest import new_repository
+
+CALLS = ["hazard", "update", "render", "notify"]
+
+
+def train(folder, arguments, check=True, **options):
+    return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, **options)
+
+
+def import_history(path, commits):
+    """Each commit is (day, message, the new text of app.py). Returns the repository."""
+    stream = ""
+    for day, message, text in commits:
+        time = 1_500_000_000 + 86400 * day
+        stream += f"commit refs/heads/main\ncommitter test <test> {time} +0000\ndata {len(message)}\n{message}\n"
+        stream += f"M 100644 inline app.py\ndata {len(text)}\n{text}\n"
+    repository = new_repository(path)
+    repository.git("fast-import", "--quiet", stdin=stream)
+    return repository
+
+
+def write_history(path, seed):
+    """Every commit adds one line. Those that call `hazard` are fixed a day later."""
+    chooser = random.Random(seed)
+    lines, commits = [], []
+    for number in range(150):
+        call = chooser.choice(CALLS)
+        lines.append(f"item_{number} = {call}({chooser.randrange(1000)})\n")
+        commits.append((len(commits), "Add an item", "".join(lines)))
+        if call == "hazard":
+            lines[-1] = lines[-1].replace("hazard", "guarded")
+            commits.append((len(commits), "Fix a crash", "".join(lines)))
+    commits.append((len(commits) + 1000, "Years later", "".join(lines) + "done = True\n"))
+    return import_history(path, commits)
+
+
+def patch_calling(call, number=0, path="src/app.py"):
+    return (
+        f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n def work(x):\n-    return x\n+    return {call}(x, {number})\n"
+    )
