@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 from conftest import Folder, git_environment
-from toy_data import CALLS, import_history, patch_calling, train
+from toy_data import CALLS, import_history, patch_calling, train, train_in_two_processes
 
 from ccbert_hook.api import CcbertError, Model
 from model_training.evaluation.statistics import compare
@@ -99,17 +99,7 @@ def test_patch_correctness_is_scored_out_of_fold_and_used_on_new_patches(work):
 
 
 def test_bug_fixes_are_learnt_from_a_clone_in_two_processes(work):
-    arguments = f"finetune bug-fix --data clones/DPDK/dpdk --out fixes {QUICKLY} --passes 8".split()
-    work.run(
-        "torchrun",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-        "-m",
-        "model_training",
-        *arguments,
-        check=True,
-    )
+    train_in_two_processes(work, f"finetune bug-fix --data clones/DPDK/dpdk --out fixes {QUICKLY} --passes 8")
     assert metrics_of(work.path / "fixes")["scorers"]["model"]["auc"] > 0.9
     assert "2 x" in (work.path / "fixes/log.jsonl").read_text()
     printed = train(work, "predict --model fixes --repo clones/DPDK/dpdk --commits HEAD~3..HEAD").stdout

@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 from conftest import new_repository
 from toy_data import import_history, patch_calling
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import load_bundle
+from model_training.evaluation.baselines import past_defect_rates
 from model_training.labelled.folds import folds_of
 from model_training.labelled.label_file import read_commit_labels, read_patch_labels
 from model_training.labelled.loading import encode_set
@@ -146,3 +148,15 @@ def test_patches_may_come_as_csv(tmp_path):
     (tmp_path / "p.csv").write_text(f'Label,Diff\ncorrect,"{patch_calling("f")}"\n')
     (row,) = read_patch_labels(tmp_path / "p.csv")
     assert (row.label, row.diff) == (True, patch_calling("f"))
+
+
+def test_history_measures_read_no_held_out_label_and_not_a_commits_own(tmp_path):
+    repository = import_history(tmp_path / "r", [(day, "Change", f"x = {day}\n") for day in range(40)])
+    commits = repository.git("rev-list", "--reverse", "HEAD").split()
+
+    def rates(buggy):
+        examples = encoded(repository, "".join(f"{commit},{int(n in buggy)}\n" for n, commit in enumerate(commits)))
+        return past_defect_rates(examples, folds_of(examples, "defect")[0])
+
+    assert (rates({10}) == rates({10, 31, 35})).all()
+    assert np.flatnonzero((rates({10}) != rates({20})).any(axis=1)).tolist() == list(range(11, 21))

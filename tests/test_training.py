@@ -3,18 +3,18 @@
 import csv
 import json
 import shutil
-from dataclasses import replace
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 from conftest import Folder, git_environment
-from toy_data import train, write_history
+from safetensors.numpy import load_file
+from toy_data import train, train_in_two_processes, write_history
 
 from ccbert_hook.encoding.vocabulary import MASK
-from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.network import encoder_shapes
-from model_training import loop
+from ccbert_hook.model.bundle import load_bundle
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import read_manifest
 from model_training.dataset import Dataset
@@ -46,8 +46,12 @@ def trained(tmp_path_factory):
     return work
 
 
+def log_of(run):
+    return [json.loads(row) for row in (run / "log.jsonl").read_text().splitlines()]
+
+
 def test_pretraining_learns_every_objective(trained):
-    first, *_, last = map(json.loads, (trained.path / "encoder/log.jsonl").read_text().splitlines())
+    first, *_, last = log_of(trained.path / "encoder")
     for objective in objectives.PAPER_OBJECTIVES:
         assert last[f"validation_{objective}"] < 0.9 * first[f"validation_{objective}"]
 
@@ -111,34 +115,56 @@ def test_hook_refuses_an_encoder_without_heads(trained):
     assert "finetune defect" in done.stderr
 
 
-def pretraining_setup(trained, shared_pass):
-    corpus = open_corpus(trained.path / "data")
-    passes = objectives.forward_passes(shared_pass, without=(), ccmlm=False)
-    shapes = encoder_shapes(corpus.architecture) | objectives.prediction_head_shapes(corpus.architecture, passes)
-    return Pretraining(corpus, passes, 16, "cpu"), corpus.architecture, loop.initial_weights(shapes, {}, "cpu", 0)
+def test_killed_run_resumes_to_the_same_bundle_and_log(trained):
+    arguments = "pretrain --data data --steps 240 --dropout 0.1 --out"
+    train(trained, f"{arguments} whole")
+    command = [sys.executable, "-m", "model_training", *arguments.split(), "killed"]
+    with subprocess.Popen(command, cwd=trained.path, stderr=subprocess.PIPE, text=True) as run:
+        run.stderr.readline(), run.stderr.readline()  # the second validation is logged, and perhaps not yet saved
+        run.kill()
+    assert not (trained.path / "killed/config.json").exists()
+    train(trained, f"{arguments} killed")
+    whole, killed = (trained.path / name for name in ("whole", "killed"))
+    assert (whole / "weights.safetensors").read_bytes() == (killed / "weights.safetensors").read_bytes()
+    assert [row["step"] for row in log_of(killed)] == [row["step"] for row in log_of(whole)]
+    assert "other settings" in train(trained, f"{arguments} killed --without mup", check=False).stderr
 
 
-def test_stopped_run_resumes_to_the_same_weights(trained, tmp_path, monkeypatch):
-    schedule = replace(PRESETS["tiny"].pretraining, steps=18, dropout=0.1)
-    whole = loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "whole")
-    save = loop.save_checkpoint
+def test_two_processes_learn_what_one_does(trained):
+    arguments = "finetune defect --data data --init encoder --steps 12 --batch-size 16 --dropout 0 --out"
+    train(trained, f"{arguments} one")
+    train_in_two_processes(trained, f"{arguments} two")
+    rows = (log_of(trained.path / name) for name in ("one", "two"))
+    assert all(
+        one["units"] == two["units"] and two["hardware"].startswith("2 x") for one, two in zip(*rows, strict=True)
+    )
+    start = load_bundle(trained.path / "encoder").weights["0.feed.in.weight"]
+    one, two = (
+        load_file(trained.path / name / "checkpoint.safetensors")["weights/0.feed.in.weight"] - start
+        for name in ("one", "two")
+    )
+    assert np.linalg.norm(one - two) < 0.3 * np.linalg.norm(one)
 
-    def save_and_stop(path, progress, *state):
-        save(path, progress, *state)
-        if progress.step == 6:
-            raise KeyboardInterrupt
 
-    monkeypatch.setattr(loop, "save_checkpoint", save_and_stop)
-    with pytest.raises(KeyboardInterrupt):
-        loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "stopped")
-    resumed = loop.train(*pretraining_setup(trained, False), schedule, tmp_path / "stopped")
-    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
-    with pytest.raises(CcbertError, match="other settings"):
-        loop.train(*pretraining_setup(trained, False), replace(schedule, seed=1), tmp_path / "stopped")
+def test_two_processes_keep_a_time_budget(trained):
+    train_in_two_processes(trained, "pretrain --data data --minutes 0.02 --ccmlm --out control")
+    assert load_bundle(trained.path / "control").architecture.concatenated
+    assert log_of(trained.path / "control")[-1]["seconds"] >= 1.2
+
+
+def test_corpus_of_format_1_still_trains(trained, tmp_path):
+    data = shutil.copytree(trained.path / "data", tmp_path / "data", ignore=shutil.ignore_patterns("repeat*", "*.npy"))
+    index = json.loads((data / "corpus.json").read_text())
+    del index["parts"], index["architecture"]["concatenated"]
+    (data / "corpus.json").write_text(json.dumps(index | {"format": 1}))
+    corpus = open_corpus(data)
+    assert corpus.is_for(load_bundle(trained.path / "encoder"))
+    train(Folder(tmp_path), "pretrain --data data --steps 2 --out encoder")
+    assert load_bundle(tmp_path / "encoder").seen == {"toy/one": "train", "toy/two": "validation"}
 
 
 def test_objectives_hide_disjoint_real_units(trained):
-    task, _, _ = pretraining_setup(trained, True)
+    task = Pretraining(open_corpus(trained.path / "data"), [objectives.SHARED_PASS_OBJECTIVES], 16, "cpu")
     batch, _, counts = task.data.windows.load(task.examples[:64])
     assert not (batch.new == MASK).any()
     units = int(batch.present.sum())

@@ -12,6 +12,11 @@ def train(folder, arguments, check=True, **options):
     return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, **options)
 
 
+def train_in_two_processes(folder, arguments):
+    launcher = ("torchrun", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2")
+    return folder.run(*launcher, "-m", "model_training", *arguments.split(), check=True)
+
+
 def import_history(path, commits):
     """Each commit is (day, message, the new text of app.py). Returns the repository."""
     stream = ""

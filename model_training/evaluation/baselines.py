@@ -1,6 +1,8 @@
 """Scorers without an encoder, trained on the same folds."""
 
+from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from ccbert_hook.assess.probability import Floats
 from ccbert_hook.encoding.units import EQUAL
@@ -18,6 +22,7 @@ from model_training.labelled.folds import Fold
 
 _BAG_STRENGTHS = (0.3, 1, 3, 10, 30, 100)
 _TOKEN_IDS = 1 << 16
+_PRIOR_COMMITS = 3  # a place with few commits stays near the overall rate
 _SUREST = 1e-4
 
 
@@ -46,17 +51,42 @@ def bag_of_tokens(data: Examples, folds: Sequence[Fold]) -> Floats:
 
 
 def measures_alone(data: Examples, folds: Sequence[Fold]) -> Floats:
-    """Boosted trees and a random forest on size, and on history where the label file gives it."""
-    features = np.nan_to_num(data.columns["change.measures"], nan=-1)
+    """Boosted trees, a random forest and a logistic regression, on size and history."""
     models = (
         HistGradientBoostingClassifier(
             max_depth=4, learning_rate=0.04, max_iter=150, min_samples_leaf=30, early_stopping=False, random_state=0
         ),
         RandomForestClassifier(300, min_samples_leaf=5, random_state=0),
+        make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500)),
     )
-    return joined(
-        *(np.concatenate([_fit_and_score(model, features, data, fold) for fold in folds]) for model in models)
-    )
+    given = np.nan_to_num(data.columns["change.measures"], nan=0, posinf=0, neginf=0)
+    scores = []
+    for fold in folds:
+        features = np.arcsinh(np.hstack([given, past_defect_rates(data, fold)]))
+        scores.append(joined(*(_fit_and_score(model, features, data, fold) for model in models)))
+    return np.concatenate(scores)
+
+
+def past_defect_rates(data: Examples, fold: Fold) -> Floats:
+    """How often earlier training commits to the same files, folders and file endings were buggy."""
+    commits: Counter[str] = Counter()
+    buggy: Counter[str] = Counter()
+    prior, training = _PRIOR_COMMITS * data.labels[fold.training].mean(), set(fold.training.tolist())
+    rates = np.zeros((len(data), 3, 3))
+    for change in np.argsort(data.columns["change.time"], kind="stable").tolist():
+        paths = [PurePosixPath(path) for path in data.listing.paths[change] or [""]]
+        kinds = (
+            {str(path) for path in paths},
+            {f"{path.parent}/" for path in paths},
+            {f"*{path.suffix}" for path in paths},
+        )
+        for kind, places in enumerate(kinds):
+            known = sorted((buggy[place] + prior) / (commits[place] + _PRIOR_COMMITS) for place in places)
+            rates[change, kind] = sum(known) / len(known), known[-1], sum(known)
+            if change in training:
+                commits.update(places)
+                buggy.update(places if data.labels[change] else ())
+    return rates.reshape(len(data), -1)
 
 
 def joined(*probabilities: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Encodes labelled commits and patches. Only the code is kept: no message, file name or header."""
+"""Encodes labelled commits and patches. The model is given only the code: no message, file name or header."""
 
 import hashlib
 import math
@@ -34,6 +34,7 @@ _CHANGE_TYPES = {
     "change.lines_added": np.float32,
     "change.measures": np.float32,
 }
+_PATHS_KEPT = 100
 _UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.MISSING: "the clone lacks its files"}
 
 
@@ -79,6 +80,7 @@ class _Encoder:
     def __init__(self, rows: Iterable[Row], bundle: Bundle) -> None:
         self.rows: list[Row] = []
         self.not_found: dict[str, str] = {}
+        self._paths: list[list[str]] = []
         self._bundle = bundle
         self._columns = Columns(_CHANGE_TYPES)
         given = {name for row in rows for name in row.measures}
@@ -104,13 +106,14 @@ class _Encoder:
             lines_added=row.measures.get("la", sizes["text_added"]),
             measures=[*sizes.values(), *(row.measures.get(name, math.nan) for name in self._given_measures)],
         )
+        paths = [file.path for file in change.files] + [file.path for file in change.skipped]
+        self._paths.append(paths[:_PATHS_KEPT])
         self.rows.append(replace(row, diff="", change_key=row.change_key or _edit_key(change)))
 
     def examples(self, repositories: list[str]) -> Examples:
         words = [[getattr(row, name) for row in self.rows] for name in ("id", "split", "bug", "tool", "change_key")]
         ids, splits, bugs, tools, change_keys = words
-        measures = [*_SIZE_MEASURES, *self._given_measures]
-        listing = Listing(ids, splits, bugs, tools, change_keys, measures, repositories, self.not_found)
+        listing = Listing(ids, splits, bugs, tools, change_keys, self._paths, repositories, self.not_found)
         return Examples(listing, self._columns.arrays())
 
 

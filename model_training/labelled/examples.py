@@ -24,14 +24,14 @@ _NAMED_ON_THE_TERMINAL = 5
 
 @dataclass(frozen=True)
 class Listing:
-    """What is known of the examples in words. The first five have an entry for each."""
+    """What is known of the examples in words. The first six have an entry for each."""
 
     ids: list[str]
     splits: list[str]
     bugs: list[str]
     tools: list[str]
     change_keys: list[str]  # equal for copies of one edit
-    measure_names: list[str]
+    paths: list[list[str]]  # for the history baseline only
     repositories: list[str]
     not_found: dict[str, str]  # id -> why
 
