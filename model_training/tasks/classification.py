@@ -24,7 +24,8 @@ from model_training.tuning import bfloat16_where_fast
 from model_training.window_store import WindowStore
 
 _WINDOWS_PER_STEP = 4  # of one change; a fresh sample stands for it at each step
-_HEAD_SPEED, _COUNT_SPEED = 5.0, 100.0  # both start from nothing
+# The classifier starts from nothing, and a project's own words are each seen only a few times.
+_SPEEDS = {"classify.weight": 5.0, "classify.bias": 5.0, "classify.count": 100.0, "tokens": 15.0}
 
 
 class Classification:
@@ -36,7 +37,7 @@ class Classification:
         stored = np.bincount(changes, minlength=len(data)).clip(1)
         units = np.bincount(changes, store.lengths, len(data))
         self.lengths = (units * np.minimum(_WINDOWS_PER_STEP / stored, 1)).astype(np.intp)
-        self.speeds = {"classify.weight": _HEAD_SPEED, "classify.bias": _HEAD_SPEED, "classify.count": _COUNT_SPEED}
+        self.speeds = dict(_SPEEDS)
         unread = data.labels[training[~data.has_text[training]]]
         self._score_without_text = (unread.sum() + data.labels[training].mean()) / (len(unread) + 1)
 

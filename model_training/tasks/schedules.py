@@ -1,21 +1,25 @@
-"""How each task is fine-tuned by default. Chosen for `compact`, on data that the published figures do not score."""
+"""How each task is fine-tuned by default."""
 
-from dataclasses import replace
 
 from ccbert_hook.model.config import Architecture, Task
 from model_training.presets import Schedule
 
-_BASE = Schedule(batch_size=16, learning_rate=6e-4, warm_up=0.1, dropout=0.0, weight_decay=0.05)
-_PASSES: dict[Task, int] = {"defect": 1, "patch-correctness": 4, "bug-fix": 1}
+# Chosen for `compact`. Labels on commits are noisy, and a second pass starts to memorise them.
+_PASSES_AND_RATE: dict[Task, tuple[int, float]] = {
+    "defect": (1, 4e-4),
+    "patch-correctness": (4, 6e-4),
+    "bug-fix": (1, 6e-4),
+}
 _FEWEST_EXAMPLES_SEEN = 3000  # so a small set gets more passes
 _MOST_PASSES = 10
 
 
 def schedule_for(task: Task, architecture: Architecture, examples: int) -> Schedule:
-    passes = max(_PASSES[task], min(_FEWEST_EXAMPLES_SEEN // examples, _MOST_PASSES))
-    schedule = replace(_BASE, passes=passes, validations=passes)
-    if architecture.norm_first:
-        return schedule
-    return replace(
-        schedule, learning_rate=5e-5, dropout=0.1, passes=max(passes, 3), validations=max(passes, 3)
-    )  # BERT's
+    passes, learning_rate = _PASSES_AND_RATE[task]
+    dropout = 0.0
+    if not architecture.norm_first:  # BERT's layers get BERT's usual settings
+        passes, learning_rate, dropout = max(passes, 3), 5e-5, 0.1
+    passes = max(passes, min(_FEWEST_EXAMPLES_SEEN // examples, _MOST_PASSES))
+    return Schedule(
+        16, learning_rate, warm_up=0.1, dropout=dropout, passes=passes, weight_decay=0.05, validations=passes
+    )
