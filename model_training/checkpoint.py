@@ -18,6 +18,7 @@ from ccbert_hook.model.bundle import write_atomically
 
 Weights = dict[str, Tensor]
 CHECKPOINT = "checkpoint.safetensors"
+SCORES = "scores.json"  # takes the checkpoint's place when a classifier is finished
 
 
 @dataclass
@@ -44,6 +45,8 @@ def save_checkpoint(
 def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser: torch.optim.Optimizer) -> Progress:
     """Loads the checkpoint, if there is one, into the arguments."""
     if not path.exists():
+        if holds_a_run(path.parent):
+            raise _other_settings(path.parent)
         return Progress(settings)
     with safe_open(path, "pt") as stored:
         progress = Progress(**json.loads(stored.metadata()["progress"]))
@@ -62,7 +65,15 @@ def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser
 
 def require_same_settings(folder: Path, stored: str, wanted: str) -> None:
     if stored != wanted:
-        raise CcbertError(f"{folder} holds a run with other settings; choose another --out, or delete it.")
+        raise _other_settings(folder)
+
+
+def holds_a_run(folder: Path) -> bool:
+    return (folder / CHECKPOINT).exists() or (folder / SCORES).exists()
+
+
+def _other_settings(folder: Path) -> CcbertError:
+    return CcbertError(f"{folder} holds a run with other settings; choose another --out, or delete it.")
 
 
 def weights_checksum(weights: Mapping[str, NDArray[Any]]) -> int:

@@ -68,10 +68,11 @@ def _csv_rows(
     rows = csv.reader(lines[first:], delimiter=separator, skipinitialspace=True)
     for row in rows:
         number, cells = first + rows.line_num, [cell if "\n" in cell else cell.strip() for cell in row]
+        if not any(cells) or cells[0].split()[:1] == ["#"] or list(map(_plain, cells)) == header:
+            continue
         if any(cells[len(header) :]):
             raise CcbertError(f"{path}, line {number}, has more cells than columns; check its quotes and the header.")
-        if any(cells) and not cells[0].startswith("#") and list(map(_plain, cells)) != header:
-            yield number, dict(zip(header, cells, strict=False))
+        yield number, dict(zip(header, cells, strict=False))
 
 
 def _layout(
@@ -79,11 +80,15 @@ def _layout(
 ) -> tuple[int, str, list[str]]:
     """Where the rows start, their separator and their headings."""
     written = [(number, line) for number, line in enumerate(lines) if line.strip(_SEPARATORS + "\n")]
-    for number, line in written[:_LINES_ABOVE_HEADER]:
-        for separator in _SEPARATORS:
-            cells = list(map(_plain, next(csv.reader([line], delimiter=separator, skipinitialspace=True))))
-            if set(required) <= _headings(cells, columns).keys():
-                return number + 1, separator, cells
-            if first_cell and len(cells) > 1 and re.fullmatch(first_cell, cells[0]):
-                return number, separator, [columns[name][0] for name in required]
+    readings = [
+        (number, separator, list(map(_plain, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))))
+        for number, line in written[:_LINES_ABOVE_HEADER]
+        for separator in _SEPARATORS
+    ]
+    for number, separator, cells in readings:
+        if set(required) <= _headings(cells, columns).keys():
+            return number + 1, separator, cells
+    for number, separator, cells in readings:
+        if first_cell and len(cells) > 1 and re.fullmatch(first_cell, cells[0]):
+            return number, separator, [columns[name][0] for name in required]
     return len(lines), ",", []

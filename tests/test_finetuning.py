@@ -79,6 +79,7 @@ def test_defect_labels_give_a_bundle_for_the_hook(work):
 
     assert "Training" not in train(work, command).stderr
     assert "other settings" in train(work, f"{command} --seed 1", check=False).stderr
+    assert "other settings" in train(work, "pretrain --data corpus --out defect", check=False).stderr
 
 
 def test_patch_correctness_is_scored_out_of_fold_and_used_on_new_patches(work):

@@ -27,11 +27,11 @@ class Located:
     time: int
 
 
-def clones_to_search(rows: Sequence[Row], given: Sequence[str], clones: Path) -> dict[str, Path]:
-    """By name: those given, or else those that the rows name, or else the repository that the user is in."""
-    named = list(given) or [_with_owner(name) for name in dict.fromkeys(row.repo for row in rows) if name]
+def clones_to_search(rows: Sequence[Row], given: Sequence[str], clones: Path) -> dict[Path, str]:
+    """With their names: those given, or else those that the rows name, or else the repository that the user is in."""
+    named = list(given) or [_with_owner(name, clones) for name in dict.fromkeys(row.repo for row in rows) if name]
     sources = [Source(name, "train") for name in named or ["."]]
-    return {source.name: source.clone_in(clones) for source in sources}
+    return {source.clone_in(clones): source.name for source in sources}
 
 
 def locate(rows: Sequence[Row], clones: Sequence[Path]) -> tuple[list[Located], list[str]]:
@@ -63,8 +63,8 @@ def read_commits(clone: Path, commit_ids: Sequence[str]) -> Iterator[Change]:
         yield from repository.commits(commit_ids)
 
 
-def _with_owner(name: str) -> str:
-    if _APACHE_PROJECT.fullmatch(name) and not Path(name).is_dir():
+def _with_owner(name: str, clones: Path) -> str:
+    if _APACHE_PROJECT.fullmatch(name) and not (Path(name).is_dir() or (clones / name).is_dir()):
         return f"apache/{_RENAMED.get(name, name)}"
     return name
 

@@ -40,7 +40,8 @@ _UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.
 
 def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> Examples:
     searched = clones_to_search(rows, repositories, clones)
-    located, missing = locate(rows, list(searched.values()))
+    located, missing = locate(rows, list(searched))
+    names = list(searched.values())
     by_clone = defaultdict(list)
     for commit in located:
         by_clone[commit.clone].append(commit)
@@ -58,10 +59,8 @@ def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Pat
         else:
             encoder.add(row, change, time)
     if not encoder.rows:
-        raise CcbertError(
-            f"none of the {len(rows):,} commits is in {', '.join(searched)}; name their clone with --repo."
-        )
-    return encoder.examples(list(searched))
+        raise CcbertError(f"none of the {len(rows):,} commits is in {', '.join(names)}; name their clone with --repo.")
+    return encoder.examples(names)
 
 
 def encode_patches(rows: Sequence[Row], bundle: Bundle) -> Examples:

@@ -16,10 +16,11 @@ from safetensors import safe_open
 from ccbert_hook.model.bundle import write_atomically
 from ccbert_hook.report.printable import printable
 from model_training.batches import Indexes
+from model_training.checkpoint import holds_a_run
 from model_training.corpus.layout import map_shard
 from model_training.outputs import write_csv
 
-_NAMED_ON_THE_TERMINAL = 5
+_NAMED_ON_THE_TERMINAL = 3
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ class Examples:
 
     def report_not_found(self, out: Path) -> None:
         listed = out / "not_found.csv"
-        write_csv(listed, ("id", "reason"), self.listing.not_found.items())
+        if not holds_a_run(out):  # which has its own list
+            write_csv(listed, ("id", "reason"), self.listing.not_found.items())
         if missing := list(self.listing.not_found):
             named = ", ".join(missing[:_NAMED_ON_THE_TERMINAL]) + " and more" * (len(missing) > _NAMED_ON_THE_TERMINAL)
             message = (

@@ -42,7 +42,7 @@ def folds_of(data: Examples, task: Task, by_bug: bool = False) -> list[Fold]:
 
 
 def whole_set(data: Examples, by_bug: bool) -> Fold:
-    """For the model that is kept, once the folds have measured the method."""
+    """For the model that is kept. The folds only measure the method."""
     everything = np.arange(len(data))
     return Fold(*_stratified(data, _groups(data, by_bug), everything, _INNER_FOLDS)[0], everything[:0])
 

@@ -13,7 +13,7 @@ from ccbert_hook.model.bundle import Bundle, write_atomically
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training import processes
-from model_training.checkpoint import CHECKPOINT, require_same_settings, weights_checksum
+from model_training.checkpoint import CHECKPOINT, SCORES, require_same_settings, weights_checksum
 from model_training.labelled.examples import Examples
 from model_training.labelled.folds import Fold
 from model_training.presets import Schedule
@@ -48,7 +48,7 @@ class Experiment:
         settings = (
             f"{self.task} {self.schedule} on {classification.identity} from {weights_checksum(self.start.weights)}"
         )
-        record = out / "scores.json"
+        record = out / SCORES
         if not record.exists():
             if processes.is_first():
                 print(f"Training {out} on {len(fold.training):,} examples", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""`finetune` on a labelled set: measures the method, then keeps one model."""
+"""`finetune` on a labelled set: measures the method, and keeps one model."""
 
 import sys
 from pathlib import Path
@@ -20,9 +20,9 @@ def finetune_on_labels(experiment: Experiment, folds_by_bug: bool, out: Path) ->
     if processes.is_first():
         data.report_not_found(out)
     folds = folds_of(data, experiment.task, folds_by_bug)
-    scores = experiment.held_out_scores(folds, out, keep_first_bundle=len(folds) == 1)
-    if len(folds) > 1:
+    if len(folds) > 1:  # first, so that a folder in use is refused at once
         experiment.run(whole_set(data, folds_by_bug), out, keep_bundle=True)
+    scores = experiment.held_out_scores(folds, out, keep_first_bundle=len(folds) == 1)
     if not processes.is_first():
         return
     outcome = Outcome.beside_baselines(experiment.task, data, folds, {MODEL: scores})

@@ -1,6 +1,5 @@
 """How each task is fine-tuned by default."""
 
-
 from ccbert_hook.model.config import Architecture, Task
 from model_training.presets import Schedule
 
