@@ -37,7 +37,8 @@ def read_table(path: Path, columns: Columns, required: Sequence[str], first_cell
             raise CcbertError(f"{path}, line {number}, has no `{lacking[0]}`; fill it in, or delete the row.")
         records.append(Record(f"{path}, line {number}", cells))
     if not records:
-        raise CcbertError(f"{path} has no rows under the columns {' and '.join(f'`{one}`' for one in required)}.")
+        wanted = " and ".join(f"`{name}`" for name in required)
+        raise CcbertError(f"{path} has no rows with {wanted}; give CSV with those columns, or one JSON object a line.")
     return records
 
 

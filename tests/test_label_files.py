@@ -24,7 +24,7 @@ SAVED_AS = {
     "blank rows": "\ncommit,label\n\n{a},1\n,\n{b},0\n\n",
     "upper case": "COMMIT,Label\n{A},TRUE\n{B},FALSE\n",
     "short hashes": "commit,label\n{a:.7},1\n{b:.12},0\n",
-    "other headings": "_id,note,bug\n{a},x,1.0\n{b},,0.0\n",
+    "other headings": "_id,note,bug\n{a},x,1.0\n{b},,0e+00\n",
     "quoted and padded": '"commit", "label"\n"{a}", "1"\n {b} , 0 \n',
     "title rows": "sep=;\n2024 labels\nlabel;commit;;\n1;{a};;\n0;{b};;\n",
     "comments": "pull,commit,label\n# checked, twice, by script\n#1,{a},1\n#2,{b},0\n",
@@ -76,8 +76,8 @@ def test_faulty_file_is_refused_with_the_cause(repo, commits, text, message):
 
 
 def test_measures_are_read_but_not_the_one_from_the_message(tmp_path):
-    (tmp_path / "l.csv").write_text("commit;label;entropy;fix;la\nabcd;1;0,3912;1;7\n")
-    assert read_commit_labels(tmp_path / "l.csv")[0].measures == {"entropy": 0.3912, "la": 7}
+    (tmp_path / "l.csv").write_text("commit;label;entropy;fix;age;la\nabcd;1;0,3912;1;19,082;NaN\n")
+    assert read_commit_labels(tmp_path / "l.csv")[0].measures == {"entropy": 0.3912, "age": 19.082}
 
 
 def test_commits_that_cannot_be_found_or_read_are_named(repo, commits, tmp_path, capsys):

@@ -28,7 +28,7 @@ _SUREST = 1e-4
 
 def lines_added(data: Examples, folds: Sequence[Fold]) -> Floats:
     """LApredict: a logistic regression on that one number, which also learns its direction."""
-    features = np.log1p(data.columns["change.lines_added"].astype(np.float64))[:, None]
+    features = np.log1p(data.columns["change.lines_added"].astype(np.float64).clip(0))[:, None]
     return np.concatenate([_fit_and_score(LogisticRegression(), features, data, fold) for fold in folds])
 
 
@@ -59,7 +59,7 @@ def measures_alone(data: Examples, folds: Sequence[Fold]) -> Floats:
         RandomForestClassifier(300, min_samples_leaf=5, random_state=0),
         make_pipeline(StandardScaler(), LogisticRegression(C=0.1, max_iter=500)),
     )
-    given = np.nan_to_num(data.columns["change.measures"], nan=0, posinf=0, neginf=0)
+    given = np.nan_to_num(data.columns["change.measures"])
     scores = []
     for fold in folds:
         features = np.arcsinh(np.hstack([given, past_defect_rates(data, fold)]))

@@ -29,14 +29,15 @@ _PATCH_COLUMNS = {
     **{name: (name,) for name in ("id", "bug", "tool", "change_key")},
 }
 _LABELS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "buggy", "correct"), True),
-    **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "clean", "incorrect", "overfitting"), False),
+    **dict.fromkeys(("1", "true", "yes", "buggy", "correct"), True),
+    **dict.fromkeys(("0", "false", "no", "clean", "incorrect", "overfitting"), False),
 }
 _SPLITS = {
     **dict.fromkeys(("train", "training"), TRAIN),
     **dict.fromkeys(("validation", "valid", "val", "dev"), VALIDATION),
     **dict.fromkeys(("test", "testing"), TEST),
 }
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _Meaning = TypeVar("_Meaning")
 
 
@@ -61,9 +62,9 @@ def read_commit_labels(path: Path) -> list[Row]:
             _meaning(record, "label", _LABELS),
             split,
             record.cells.get("repo", ""),
-            {name: _number(record, name) for name in KAMEI_MEASURES if name in record.cells},
+            measures,
         )
-        for record, split in zip(records, _splits(records), strict=True)
+        for record, split, measures in zip(records, _splits(records), _measures(records), strict=True)
     ]
 
 
@@ -91,17 +92,30 @@ def _splits(records: list[Record]) -> list[str]:
 
 def _meaning(record: Record, column: str, meanings: dict[str, _Meaning]) -> _Meaning:
     written = record.cells.get(column, "").strip()
-    if written.lower() not in meanings:
-        usual = {meaning: word for word, meaning in reversed(meanings.items())}
+    word = {0.0: "0", 1.0: "1"}.get(_number(written.replace(",", ".")), written.lower())
+    if word not in meanings:
+        usual = {meaning: name for name, meaning in reversed(meanings.items())}
         raise CcbertError(f"{record.place}: the {column} is '{written[:40]}'; write {' or '.join(usual.values())}.")
-    return meanings[written.lower()]
+    return meanings[word]
 
 
-def _number(record: Record, column: str) -> float:
-    written = record.cells[column]
-    if written.lower() in ("na", "n/a", "null"):
-        return math.nan
-    try:  # a decimal comma, unless it could as well group thousands
-        return float(written if re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", written) else written.replace(",", "."))
+def _measures(records: list[Record]) -> list[dict[str, float]]:
+    """`1,234` is read as a decimal only in a file whose other numbers show that its commas are decimal."""
+    written = [record.cells.get(name, "") for record in records for name in KAMEI_MEASURES]
+    has_decimal_commas = any(re.fullmatch(r"-?\d+,\d+", one) and not _THOUSANDS.fullmatch(one) for one in written)
+    measures: list[dict[str, float]] = [{} for _ in records]
+    for record, of_record in zip(records, measures, strict=True):
+        for name in KAMEI_MEASURES:
+            text = record.cells.get(name, "na")
+            if text.lower() not in ("na", "n/a", "nan", "null"):
+                of_record[name] = _number(text.replace(",", ".") if has_decimal_commas else text)
+                if not math.isfinite(of_record[name]):
+                    raise CcbertError(f"{record.place}: `{name}` is '{text[:40]}'; write it as in 1234.5.")
+    return measures
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
     except ValueError:
-        raise CcbertError(f"{record.place}: `{column}` is '{written[:40]}'; write it as in 1234.5.") from None
+        return math.nan
