@@ -10,6 +10,7 @@ from conftest import Folder, git_environment
 from toy_data import CALLS, import_history, patch_calling, train, train_in_two_processes
 
 from ccbert_hook.api import CcbertError, Model
+from ccbert_hook.model.bundle import load_bundle
 from model_training.evaluation.statistics import compare
 
 QUICKLY = "--init encoder --learning-rate 2e-3 --batch-size 8"
@@ -105,6 +106,16 @@ def test_bug_fixes_are_learnt_from_a_clone_in_two_processes(work):
     assert "2 x" in (work.path / "fixes/log.jsonl").read_text()
     printed = train(work, "predict --model fixes --repo clones/DPDK/dpdk --commits HEAD~3..HEAD").stdout
     assert len(printed.splitlines()) == 4
+
+
+def test_two_processes_learn_what_one_does(work):
+    arguments = f"finetune defect --data labels.csv --repo clones/DPDK/dpdk {QUICKLY} --steps 5 --batch-size 10 --out"
+    train(work, f"{arguments} one")
+    train_in_two_processes(work, f"{arguments} two")
+    start, one, two = (
+        load_bundle(work.path / name).weights["0.feed.in.weight"].astype(float) for name in ("encoder", "one", "two")
+    )
+    assert np.linalg.norm(two - one) < 0.15 * np.linalg.norm(one - start)
 
 
 def test_reproduce_writes_tables_ablations_and_pictures(work):

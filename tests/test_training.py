@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 import torch
 from conftest import Folder, git_environment
-from safetensors.numpy import load_file
 from toy_data import train, train_in_two_processes, write_history
 
 from ccbert_hook.encoding.vocabulary import MASK
@@ -130,20 +129,10 @@ def test_killed_run_resumes_to_the_same_bundle_and_log(trained):
     assert "other settings" in train(trained, f"{arguments} killed --without mup", check=False).stderr
 
 
-def test_two_processes_learn_what_one_does(trained):
-    arguments = "finetune defect --data data --init encoder --steps 12 --batch-size 16 --dropout 0 --out"
-    train(trained, f"{arguments} one")
-    train_in_two_processes(trained, f"{arguments} two")
-    rows = (log_of(trained.path / name) for name in ("one", "two"))
-    assert all(
-        one["units"] == two["units"] and two["hardware"].startswith("2 x") for one, two in zip(*rows, strict=True)
-    )
-    start = load_bundle(trained.path / "encoder").weights["0.feed.in.weight"]
-    one, two = (
-        load_file(trained.path / name / "checkpoint.safetensors")["weights/0.feed.in.weight"] - start
-        for name in ("one", "two")
-    )
-    assert np.linalg.norm(one - two) < 0.3 * np.linalg.norm(one)
+def test_two_processes_make_one_calibrated_bundle(trained):
+    train_in_two_processes(trained, "finetune defect --data data --init encoder --steps 6 --batch-size 16 --out two")
+    assert load_bundle(trained.path / "two").calibration
+    assert [row["step"] for row in log_of(trained.path / "two")] == [1, 2, 3, 4, 5, 6]
 
 
 def test_two_processes_keep_a_time_budget(trained):
