@@ -123,7 +123,7 @@ def test_reproduce_writes_tables_ablations_and_pictures(work):
     command += " --only patches --only dpdk"
     train(work, f"{command} --encode-only")
     work.write({"no-git/pygit2.py": "raise ImportError\n"})
-    tables = train(work, command, env={"PYTHONPATH": "no-git", "OMP_NUM_THREADS": "1"}).stdout
+    tables = train(work, command, env={"PYTHONPATH": "no-git"}).stdout
     assert tables == (work.path / "all/tables.md").read_text()
     assert "| *paper:* CCBERT | 88.4 | 81.0 | 80.0 |" in tables
     ablations = {row.split(" | ")[0]: row for row in tables.partition("## Ablations")[2].splitlines()}

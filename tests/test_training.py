@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import Folder, git_environment
-from toy_data import train, train_in_two_processes, write_history
+from toy_data import ONE_THREAD, train, train_in_two_processes, write_history
 
 from ccbert_hook.encoding.vocabulary import MASK
 from ccbert_hook.model.bundle import load_bundle
@@ -118,7 +119,9 @@ def test_killed_run_resumes_to_the_same_bundle_and_log(trained):
     arguments = "pretrain --data data --steps 240 --dropout 0.1 --out"
     train(trained, f"{arguments} whole")
     command = [sys.executable, "-m", "model_training", *arguments.split(), "killed"]
-    with subprocess.Popen(command, cwd=trained.path, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        command, cwd=trained.path, env=os.environ | ONE_THREAD, stderr=subprocess.PIPE, text=True
+    ) as run:
         run.stderr.readline(), run.stderr.readline()  # the second validation is logged, and perhaps not yet saved
         run.kill()
     assert not (trained.path / "killed/config.json").exists()

@@ -6,10 +6,12 @@ import sys
 from conftest import new_repository
 
 CALLS = ["hazard", "update", "render", "notify"]
+ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # toy models gain nothing from more, and crawl on a busy machine
 
 
-def train(folder, arguments, check=True, **options):
-    return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, **options)
+def train(folder, arguments, check=True, env=None):
+    env = ONE_THREAD | (env or {})
+    return folder.run(sys.executable, "-m", "model_training", *arguments.split(), check=check, env=env)
 
 
 def train_in_two_processes(folder, arguments):
