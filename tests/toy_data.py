@@ -47,6 +47,7 @@ def write_history(path, seed):
 
 
 def patch_calling(call, number=0, path="src/app.py"):
+    digits = ", ".join(f"{number:03}")  # a token of its own would let a toy model memorise the patch
     return (
-        f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n def work(x):\n-    return x\n+    return {call}(x, {number})\n"
+        f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n def work(x):\n-    return x\n+    return {call}(x, {digits})\n"
     )

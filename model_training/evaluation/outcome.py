@@ -88,12 +88,17 @@ class Outcome:
         write_csv(out / "predictions.csv", ("id", "label", "score"), predictions)
 
 
-def table_of(task: Task, figures: Mapping[str, Figures]) -> list[list[str]]:
-    """The first row is the header. Figures are in percent, as in the paper."""
+def table_of(task: Task, figures: Mapping[str, Figures], brief: bool = False) -> list[list[str]]:
+    """The first row is the header. Figures are in percent, as in the paper. A brief table fits 80 columns."""
     others = {"average_precision": "PR"} if task == "defect" else {"accuracy": "accuracy", "f1": "F1"}
     rows = [["", "AUC", *others.values(), "CCBERT's lead", "p"]]
     for name, own in figures.items():
-        test = [with_interval(own, "lead", "+"), _p_value(own["wilcoxon_p"])] if name != MODEL else ["", ""]
+        test = ["", ""]
+        if name != MODEL:
+            test = [
+                percent(own["lead"], "+") if brief else with_interval(own, "lead", "+"),
+                _p_value(own["wilcoxon_p"]),
+            ]
         rows.append(
             [SCORER_TITLES.get(name, name), with_interval(own, "auc"), *(percent(own[key]) for key in others), *test]
         )

@@ -32,7 +32,7 @@ def finetune_on_labels(experiment: Experiment, folds_by_bug: bool, out: Path) ->
         ("made by tools", outcome.tool_made_figures),
     ):
         if figures:
-            header, *rows = table_of(experiment.task, figures)
+            header, *rows = table_of(experiment.task, figures, brief=True)
             table = Table(title, *header[1:], box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
             for row in rows:
                 table.add_row(*row)
