@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 
 import click
@@ -11,6 +10,7 @@ import click
 from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
 from ccbert_hook.cli.installing import install, uninstall
 from ccbert_hook.cli.scoring import check, patch, scan
+from ccbert_hook.model.devices import switch_off_library_threads
 
 
 @click.group(commands=[check, scan, patch, install, uninstall])
@@ -23,8 +23,7 @@ def main() -> None:
     # A usual run is too short to gain from collecting garbage, during imports or at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    # Windows are scored on threads of our own, and the libraries' pools would only compete with them.
-    os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    switch_off_library_threads()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     # Read from the raw arguments, so that a mistyped option cannot block a commit either.

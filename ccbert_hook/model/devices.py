@@ -1,5 +1,6 @@
 """Chooses where the network runs."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from importlib.util import find_spec
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 # NumPy scores about this many windows in the time that torch takes to start CUDA.
 CUDA_BREAK_EVEN_WINDOWS = 1500
+
+
+def switch_off_library_threads() -> None:
+    """Call before NumPy is imported. Windows are scored on threads of our own, and its pool would only compete."""
+    os.environ.update(OPENBLAS_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
 
 
 def require_cuda() -> None:

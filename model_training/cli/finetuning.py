@@ -6,10 +6,8 @@ from typing import Any
 
 import click
 
-from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.config import Task
 from model_training.cli import options
-from model_training.corpus.layout import open_corpus
 
 _DATA = click.Path(exists=True, path_type=Path)
 _shared = options.together(
@@ -78,7 +76,9 @@ def _finetune(
     **settings: Any,
 ) -> None:
     device = options.training_device(device)
+    from ccbert_hook.model.bundle import load_bundle
     from model_training import processes
+    from model_training.corpus.layout import open_corpus
 
     start = load_bundle(init)
     name = name or out.resolve().name

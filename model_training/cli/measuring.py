@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
 from model_training.cli import options
 from model_training.corpus.manifest import Source, read_manifest
@@ -23,6 +24,7 @@ from model_training.reproduction.plan import BENCHMARKS, SCALES
 @options.device
 def predict(files: tuple[str, ...], commits: str | None, repo: Path, model: Path | None, device: str) -> None:
     """Prints a bundle's score for each patch or commit, as CSV. A PATCH of - is standard input."""
+    switch_off_library_threads()
     from ccbert_hook.api import Model
     from ccbert_hook.git.patches import MAX_PATCH_BYTES
 

@@ -5,9 +5,7 @@ from typing import Any
 
 import click
 
-from ccbert_hook.model.bundle import load_bundle
 from model_training.cli import options
-from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import DEFAULT_MANIFEST, Source, read_manifest, require_distinct
 from model_training.presets import OBJECTIVE_NAMES, PRESETS
 
@@ -27,6 +25,7 @@ def corpus(
     A SOURCE is a clone, a URL, or a folder of diffs such as Megadiff, and is trained on.
     Without any, --repos lists them.
     """
+    from ccbert_hook.model.bundle import load_bundle
     from model_training.corpus.build import build_corpus
     from model_training.corpus.repeats import mark_repeats
 
@@ -60,6 +59,7 @@ def pretrain(
         raise click.UsageError("CCMLM has one objective; give --ccmlm or --without, not both.")
     device = options.training_device(device)
     from model_training import processes
+    from model_training.corpus.layout import open_corpus
     from model_training.pretraining import run
 
     opened = open_corpus(data)
