@@ -103,6 +103,7 @@ def test_patch_correctness_is_scored_out_of_fold_and_used_on_new_patches(work):
 def test_bug_fixes_are_learnt_from_a_clone_in_two_processes(work):
     train_in_two_processes(work, f"finetune bug-fix --data clones/DPDK/dpdk --out fixes {QUICKLY} --passes 8")
     assert metrics_of(work.path / "fixes")["scorers"]["model"]["auc"] > 0.9
+    assert (work.path / "fixes/log.jsonl").read_text().count("validation_score") == 8
     assert "2 x" in (work.path / "fixes/log.jsonl").read_text()
     printed = train(work, "predict --model fixes --repo clones/DPDK/dpdk --commits HEAD~3..HEAD").stdout
     assert len(printed.splitlines()) == 4

@@ -8,6 +8,7 @@ import click
 
 from ccbert_hook.model.config import Task
 from model_training.cli import options
+from model_training.presets import Schedule
 
 _DATA = click.Path(exists=True, path_type=Path)
 _shared = options.together(
@@ -99,5 +100,7 @@ def _finetune(
         with processes.first_then_others():  # which may clone
             examples = encode_set(task, data, repositories, clones, start, limit)
         schedule = options.schedule_with(schedule_for(task, start.architecture, len(examples)), settings)
+        has_budget = schedule.steps or schedule.minutes
+        schedule = replace(schedule, validations=Schedule.validations if has_budget else schedule.passes)
         experiment = Experiment(task, examples, replace(start, name=name), schedule, device, compiled)
         finetune_on_labels(experiment, folds_by_bug, out)
