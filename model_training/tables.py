@@ -91,5 +91,12 @@ def _layout(
             return number + 1, separator, cells
     for number, separator, cells in readings:
         if first_cell and len(cells) > 1 and re.fullmatch(first_cell, cells[0]):
-            return number, separator, [columns[name][0] for name in required]
+            # A damaged row above this one is no title: it ends as the rows below do.
+            alike = [(line, row[-1]) for line, its_separator, row in readings if its_separator == separator and row[1:]]
+            endings = {ending for line, ending in alike if line >= number}
+            return (
+                min(line for line, ending in alike if ending in endings),
+                separator,
+                [columns[name][0] for name in required],
+            )
     return len(lines), ",", []

@@ -93,6 +93,11 @@ def test_commits_that_cannot_be_found_or_read_are_named(repo, commits, tmp_path,
     assert "shallow" in listed[-1]
 
 
+def test_damaged_first_row_is_not_taken_for_a_title(repo, commits):
+    examples = encoded(repo, "1.23E+10,0\n{a},1\n{b},0\n".format(**commits))
+    assert list(examples.listing.not_found) == ["1.23e+10"]
+
+
 def test_rows_name_their_repositories(repo, commits, tmp_path):
     ivy = new_repository(tmp_path / "apache/ant-ivy").commit({"A.java": "class A {}\n"})
     text = f"project,commit,label\nant-ivy,{ivy},1\n{repo.path},{commits['a']},0\n,{commits['b']},0\n"
