@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.assess.assessment import Assessment
+from ccbert_hook.assess.classifier import probability, spread_sample, window_odds
 from ccbert_hook.assess.probability import Floats
 from ccbert_hook.assess.verdict import judge, judge_by_classifier
-from ccbert_hook.encoding.encoder import EncodedHunk, Window, encode_files
+from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
 from ccbert_hook.git.change import Change
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.classifier import probability, spread_sample, window_odds
 from ccbert_hook.model.devices import Runner
 
 _Run = Callable[[Sequence[Window], float], Any]  # gives an output for each window
@@ -40,7 +40,7 @@ class Scorer:
 
     def classify(self, changes: Iterator[Change], count: int) -> Iterator[float | None]:
         for _, hunks, odds in self._run(changes, count, self._odds, spread_sample):
-            yield probability(self.bundle.weights, np.array(odds), len(_windows(hunks))) if hunks else None
+            yield probability(self.bundle.weights, np.array(odds), len(all_windows(hunks))) if hunks else None
 
     def vector(self, change: Change) -> NDArray[np.float32]:
         ((_, _, vectors),) = self._run(iter([change]), 1, self._runner.vectors)
@@ -54,7 +54,7 @@ class Scorer:
         self, changes: Iterator[Change], count: int, run: _Run, choose: Callable[[list[Window]], list[Window]] = list
     ) -> Iterator[tuple[Change, list[EncodedHunk], list[Any]]]:
         while group := self._next_group(changes):
-            chosen = [choose(_windows(hunks)) for _, hunks in group]
+            chosen = [choose(all_windows(hunks)) for _, hunks in group]
             windows = [window for of_change in chosen for window in of_change]
             outputs = iter(run(windows, len(windows) * count / len(group)) if windows else ())
             count -= len(group)
@@ -67,11 +67,7 @@ class Scorer:
         for change in changes:
             hunks = encode_files(change.files, self.bundle.vocabulary, self.bundle.architecture)
             group.append((change, hunks))
-            windows += len(_windows(hunks)) or 1
+            windows += len(all_windows(hunks)) or 1
             if windows >= self._runner.windows_per_run:
                 break
         return group
-
-
-def _windows(hunks: Sequence[EncodedHunk]) -> list[Window]:
-    return [window for hunk in hunks for window in hunk.windows]

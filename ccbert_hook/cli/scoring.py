@@ -11,6 +11,7 @@ import click
 
 from ccbert_hook.assess.assessment import Assessment, Level
 from ccbert_hook.assess.assessor import Assessor
+from ccbert_hook.cli.arguments import patch_content, together
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
@@ -35,20 +36,14 @@ class _Options:
     hook: bool = False
 
 
-def _scoring_options(command: Callable[..., int]) -> Callable[..., int]:
-    options = (
-        click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True),
-        fail_on_option,
-        click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
-        click.option("--model", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."),
-        click.option(
-            "--no-history", is_flag=True, expose_value=False, help="Score from the change alone (the default)."
-        ),
-        click.option("--verbose", is_flag=True, help="List every hunk and every skipped file."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
+_scoring_options = together(
+    click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True),
+    fail_on_option,
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--model", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."),
+    click.option("--no-history", is_flag=True, expose_value=False, help="Score from the change alone (the default)."),
+    click.option("--verbose", is_flag=True, help="List every hunk and every skipped file."),
+)
 
 
 @click.command()
@@ -79,12 +74,9 @@ def scan(revisions: str, squash: bool, **given: Any) -> int:
 @_scoring_options
 def patch(files: tuple[str, ...], **given: Any) -> int:
     """Score unified diffs; - is standard input."""
-    from ccbert_hook.git.patches import MAX_PATCH_BYTES, read_patch
+    from ccbert_hook.git.patches import read_patch
 
-    changes = []
-    for name in files:
-        with click.open_file(name, "rb") as file:
-            changes.append(read_patch(name, file.read(MAX_PATCH_BYTES + 1)))
+    changes = [read_patch(name, patch_content(name)) for name in files]
     return _score(changes, len(changes), text_report.print_patches, _Options(**given))
 
 

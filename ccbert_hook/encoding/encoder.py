@@ -39,3 +39,7 @@ def encode_files(files: Sequence[FileChange], vocabulary: Vocabulary, architectu
             measured = [Window(piece, window_measures(piece, lines, counts)) for piece in pieces]
             encoded.append(EncodedHunk(file.path, hunk, lines, measured))
     return encoded
+
+
+def all_windows(hunks: Sequence[EncodedHunk]) -> list[Window]:
+    return [window for hunk in hunks for window in hunk.windows]

@@ -6,18 +6,19 @@ from typing import Any
 
 import click
 
+from ccbert_hook.cli.arguments import together
 from ccbert_hook.model.config import Task
 from model_training.cli import options
 from model_training.presets import Schedule
 
 _DATA = click.Path(exists=True, path_type=Path)
-_shared = options.together(
+_shared = together(
     options.training,
     click.option("--init", type=options.FOLDER, help="The bundle to start from.  [default: the shipped one]"),
     click.option("--name", help="What reports call the model.  [default: the name of --out]"),
     click.option("--limit", type=options.COUNT, help="Use a random sample of this many labelled rows."),
 )
-_commit_sources = options.together(
+_commit_sources = together(
     click.option(
         "--repo",
         "repositories",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from ccbert_hook.cli.arguments import patch_content
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
@@ -26,15 +27,11 @@ def predict(files: tuple[str, ...], commits: str | None, repo: Path, model: Path
     """Prints a bundle's score for each patch or commit, as CSV. A PATCH of - is standard input."""
     switch_off_library_threads()
     from ccbert_hook.api import Model
-    from ccbert_hook.git.patches import MAX_PATCH_BYTES
 
     if not (files or commits):
         raise click.UsageError("Give patch files, or --commits.")
     loaded = Model(model, device)
-    rows = []
-    for name in files:
-        with click.open_file(name, "rb") as file:
-            rows.append((printable(name), loaded.score(file.read(MAX_PATCH_BYTES + 1), name)))
+    rows = [(printable(name), loaded.score(patch_content(name), name)) for name in files]
     rows += loaded.score_commits(commits, repo) if commits else ()
     csv.writer(sys.stdout, lineterminator="\n").writerows([("id", "score"), *rows])
 

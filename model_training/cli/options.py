@@ -1,6 +1,5 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import click
 
+from ccbert_hook.cli.arguments import together
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.devices import cuda_is_available, require_cuda
 from model_training.corpus.manifest import DEFAULT_MANIFEST
@@ -16,18 +16,6 @@ from model_training.presets import Schedule
 FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(1)
 _POSITIVE = click.FloatRange(0, min_open=True)
-_Command = Callable[..., None]
-_Decorator = Callable[[_Command], _Command]
-
-
-def together(*options: _Decorator) -> _Decorator:
-    def decorate(command: _Command) -> _Command:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
-
 
 repos = click.option(
     "--repos",

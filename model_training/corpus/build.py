@@ -1,7 +1,6 @@
 """Reads, then encodes, clones and folders of diffs. A stopped build resumes; what has changed is read again."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -17,6 +16,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
@@ -141,14 +141,10 @@ def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Co
 def _in_parallel(label: str, jobs: Sequence[_Job]) -> None:
     if not jobs:
         return
-    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=_use_one_thread) as pool:
+    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=switch_off_library_threads) as pool:
         futures = [pool.submit(job) for job in jobs]
         try:
             for future in track(as_completed(futures), label, total=len(jobs), console=Console(stderr=True)):
                 future.result()
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def _use_one_thread() -> None:
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"

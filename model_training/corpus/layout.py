@@ -2,7 +2,6 @@
 
 import json
 import mmap
-import zlib
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -47,9 +46,8 @@ class Corpus:
         ]
 
     def is_for(self, bundle: Bundle) -> bool:
-        return encoding_key(self.architecture, self.vocabulary) == encoding_key(
-            bundle.architecture, bundle.vocabulary.definition
-        )
+        read_from = replace(bundle.architecture, concatenated=False)  # CCMLM rearranges the same shards
+        return self.architecture == read_from and self.vocabulary == bundle.vocabulary.definition
 
     def require_match(self, bundle: Bundle) -> None:
         if not self.is_for(bundle):
@@ -92,11 +90,6 @@ def map_shard(path: Path) -> dict[str, NDArray[Any]]:
         kind = "?" if entry["dtype"] == "BOOL" else f"{_NUMPY_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}"
         arrays[name] = np.ndarray(entry["shape"], kind, mapped, body + entry["data_offsets"][0])
     return arrays
-
-
-def encoding_key(architecture: Architecture, vocabulary: str) -> int:
-    """Equal for models that read the same shards."""
-    return zlib.crc32(f"{replace(architecture, concatenated=False)}{vocabulary}".encode())
 
 
 def repeats_path(shard: Path) -> Path:

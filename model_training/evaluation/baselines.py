@@ -73,7 +73,7 @@ def past_defect_rates(data: Examples, fold: Fold) -> Floats:
     buggy: Counter[str] = Counter()
     prior, training = _PRIOR_COMMITS * data.labels[fold.training].mean(), set(fold.training.tolist())
     rates = np.zeros((len(data), 3, 3))
-    for change in np.argsort(data.columns["change.time"], kind="stable").tolist():
+    for change in data.oldest_first.tolist():
         paths = [PurePosixPath(path) for path in data.listing.paths[change] or [""]]
         kinds = (
             {str(path) for path in paths},

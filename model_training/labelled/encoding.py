@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbert_hook.encoding.encoder import encode_files
+from ccbert_hook.assess.classifier import spread_sample
+from ccbert_hook.encoding.encoder import all_windows, encode_files
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Change, Reason
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE
 from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.classifier import spread_sample
 from ccbert_hook.report.progress import with_progress
 from model_training.corpus.columns import Columns
 from model_training.labelled.commits import clones_to_search, locate, read_commits
@@ -87,7 +87,7 @@ class _Encoder:
 
     def add(self, row: Row, change: Change, time: int) -> None:
         hunks = encode_files(change.files, self._bundle.vocabulary, self._bundle.architecture)
-        windows = [window for hunk in hunks for window in hunk.windows]
+        windows = all_windows(hunks)
         for window in spread_sample(windows):
             self._columns.add_window(window, change=len(self.rows))
         sizes = dict.fromkeys(_SIZE_MEASURES, 0) | {"files": len(change.files) + len(change.skipped)}

@@ -3,7 +3,7 @@
 import json
 import sys
 import zlib
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,10 @@ class Examples:
     def has_text(self) -> NDArray[np.bool_]:
         return np.asarray(self.columns["change.windows"] > 0)
 
+    @property
+    def oldest_first(self) -> Indexes:
+        return np.argsort(self.columns["change.time"], kind="stable")
+
     @cached_property
     def checksum(self) -> int:
         checksum = zlib.crc32(json.dumps(asdict(self.listing)).encode())
@@ -87,4 +91,4 @@ class Examples:
 def load_examples(path: Path) -> Examples:
     with safe_open(path, "np") as stored:
         listing = json.loads(stored.metadata()["listing"])
-    return Examples(Listing(*(listing[field.name] for field in fields(Listing))), map_shard(path))
+    return Examples(Listing(**listing), map_shard(path))

@@ -28,13 +28,13 @@ def folds_of(data: Examples, task: Task, by_bug: bool = False) -> list[Fold]:
     if any(data.listing.splits):
         folds = [_as_listed(data)]
     elif task == "defect":
-        oldest_first = np.argsort(data.columns["change.time"], kind="stable")
         validation = round(_TRAINING_SHARE * len(data))
-        folds = [Fold(*np.split(oldest_first, [validation, validation + max(round(_VALIDATION_SHARE * len(data)), 1)]))]
+        test = validation + max(round(_VALIDATION_SHARE * len(data)), 1)
+        folds = [Fold(*np.split(data.oldest_first, [validation, test]))]
     else:
         groups = _groups(data, by_bug)
         parts = _stratified(data, groups, np.arange(len(data)), FOLDS)
-        folds = [Fold(*_stratified(data, groups, rest, _INNER_FOLDS)[0], test) for rest, test in parts]
+        folds = [Fold(*_stratified(data, groups, rest, _INNER_FOLDS)[0], scored) for rest, scored in parts]
     for fold in folds:
         if len(set(data.labels[fold.training[data.has_text[fold.training]]])) < 2 or not all(map(len, fold)):
             raise _too_few(data)
@@ -53,7 +53,7 @@ def _as_listed(data: Examples) -> Fold:
     if not (len(training) and len(test)):
         raise CcbertError("the `split` column needs both train and test rows that can be found; or leave it out.")
     if not len(validation):
-        training = training[np.argsort(data.columns["change.time"][training], kind="stable")]
+        training = data.oldest_first[splits[data.oldest_first] == TRAIN]
         held_out = max(round(len(training) * _VALIDATION_SHARE / (_TRAINING_SHARE + _VALIDATION_SHARE)), 1)
         training, validation = training[:-held_out], training[-held_out:]
     return Fold(training, validation, test)

@@ -8,7 +8,7 @@ from pathlib import Path
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, load_bundle
 from model_training import processes
-from model_training.corpus.layout import encoding_key, open_corpus
+from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import Source
 from model_training.evaluation.outcome import Outcome
 from model_training.evaluation.statistics import MODEL
@@ -72,7 +72,7 @@ class Reproduction:
     def _encoded(self, name: str, file: Path | None, clones: Path) -> Examples:
         benchmark, bundle = BENCHMARKS[name], self._untrained
         limit = self._scale.limit or self._scale.limits.get(name)
-        key = encoding_key(bundle.architecture, bundle.vocabulary.definition)
+        key = zlib.crc32(f"{bundle.architecture}{bundle.vocabulary.definition}".encode())
         key = zlib.crc32(str(limit).encode() + (file.read_bytes() if file else b""), key)
         path = self._out / "encoded" / f"{name}-{key:08x}.safetensors"
         if not path.exists():

@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ccbert_hook.assess.classifier import change_logit, probability, window_odds
 from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.classifier import change_logit, probability, window_odds
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.network import Network, classifier_shapes, encoder_shapes
 from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, bundle_weights
