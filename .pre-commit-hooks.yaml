@@ -20,3 +20,14 @@
   pass_filenames: false
   verbose: true
   minimum_pre_commit_version: "3.2.0"
+
+- id: ccbert-learn
+  name: ccbert learn
+  description: Sets the levels from this repository's history. Run it with `pre-commit run ccbert-learn --hook-stage manual`.
+  entry: ccbert-hook learn
+  language: python
+  stages: [manual]
+  always_run: true
+  pass_filenames: false
+  verbose: true
+  minimum_pre_commit_version: "3.2.0"

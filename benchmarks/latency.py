@@ -8,12 +8,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from clones import HOOK, scratch_clone
 from timing import Run, timed
 
-HOOK = Path(sys.executable).with_name("ccbert-hook")
 COMMITS_PER_CASE = 20
 CASES: dict[str, Callable[[dict[str, Any]], bool]] = {
     "no source": lambda change: not change["hunks"] and change["skipped"],
@@ -24,9 +23,8 @@ CASES: dict[str, Callable[[dict[str, Any]], bool]] = {
 
 
 def main(source: Path) -> None:
-    with TemporaryDirectory() as scratch:
-        clone = Path(scratch)
-        timed(["git", "clone", "--quiet", "--shared", "--no-checkout", source, clone])
+    with scratch_clone(source) as clone:
+        timed([HOOK, "learn"], clone)
         newest = timed(["git", "rev-list", "--topo-order", "HEAD"], clone).output.split()
         ordinary = set(timed(["git", "rev-list", "--min-parents=1", "--max-parents=1", "HEAD"], clone).output.split())
         rows: dict[str, list[Run]] = {"import torch": []}

@@ -223,7 +223,7 @@ def test_partial_clone_never_fetches(repo, tmp_path):
     assert set((partial.path / ".git/objects/pack").iterdir()) == packs
 
 
-def test_scoring_writes_nothing(started):
+def test_scoring_writes_nothing_but_its_own_folder(started):
     started.git("config", "core.splitIndex", "true")
     started.commit({".gitattributes": "*.dat -diff\n"})
     started.commit({"b.py": EDITED})
@@ -231,7 +231,7 @@ def test_scoring_writes_nothing(started):
     started.write({"a.py": numbered(3), "b.py": EDITED})  # stale timestamps tempt git to refresh the index
 
     def snapshot():
-        files = [path for path in started.path.rglob("*") if path.is_file()]
+        files = [path for path in started.path.rglob("*") if path.is_file() and path.parent.name != "ccbert"]
         # Any read of a split index renews the timestamp of its shared part.
         return {path: (path.read_bytes(), "sharedindex" in path.name or path.stat().st_mtime_ns) for path in files}
 

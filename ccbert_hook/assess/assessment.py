@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
+from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import Hunk, Skipped
 
 
@@ -16,11 +18,44 @@ class Level(StrEnum):
         return list(Level).index(self) >= list(Level).index(other)
 
 
-@dataclass(frozen=True)
-class Finding:
-    kind: str
+class Kind(StrEnum):
+    """The surest evidence comes first."""
+
+    UNDOES_FIX = "undoes-fix"
+    LOOKS_LIKE_UNFIX = "looks-like-unfix"
+    SIMILAR_BUG = "similar-bug"
+    MISSING_COMPANION = "missing-companion"
+
+
+class Finding(NamedTuple):
+    kind: Kind
     message: str
     commit: str | None = None
+    subject: str | None = None
+    path: str | None = None  # the other file that it speaks of
+    fix: Hunk | None = None  # to be shown
+
+
+class RecentFix(NamedTuple):
+    commit: str
+    subject: str
+    same_lines: bool  # or only the same file
+
+
+class Rate(NamedTuple):
+    """How often this repository's commits of one level needed a fix."""
+
+    buggy: int
+    commits: int
+    of_all: float
+    horizon_days: int
+
+
+class Standing(NamedTuple):
+    """A level that `learn` set."""
+
+    riskiest_percent: float  # of commits reach it
+    rate: Rate | None  # None with too few labels
 
 
 @dataclass(frozen=True)
@@ -28,12 +63,14 @@ class ScoredHunk:
     id: str
     path: str
     hunk: Hunk
+    code: CodeLines
     risk: float
-    unfix: float | None  # None, like `code_factor`, from a model fine-tuned on commit labels
     focus: int  # index of the line to read first
-    written_lines: int
-    code_factor: float | None  # the model's hazard, over that which size alone gives
-    findings: list[Finding]
+    unfix: float | None = None  # None, like `code_factor`, from a model fine-tuned on commit labels
+    unfix_evidence: float = 0.0
+    code_factor: float | None = None  # the model's hazard, over that which size alone gives
+    findings: list[Finding] = field(default_factory=list)
+    recent_fixes: list[RecentFix] = field(default_factory=list)
 
     @property
     def line(self) -> int:
@@ -45,8 +82,24 @@ class Assessment:
     id: str
     subject: str
     skipped: list[Skipped]
+    history: bool
+    history_caveat: str = ""  # why it was not used, or what it lacked
     level: Level = Level.UNSCORED
     risk: float | None = None
     typical_risk: float | None = None
     is_risky: bool = False  # by `risk` itself, rather than by a finding
+    standing: Standing | None = None
     hunks: list[ScoredHunk] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> set[Kind]:
+        return {
+            finding.kind
+            for findings in (self.findings, *(hunk.findings for hunk in self.hunks))
+            for finding in findings
+        }
+
+    @property
+    def has_more_to_say(self) -> bool:
+        return self.level.reaches(Level.ELEVATED) or bool(self.kinds)

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike, NDArray
 from ccbert_hook.model.config import Calibration
 
 Floats = NDArray[np.float64]
-SMALL_CHANGE_LINES = 24
+SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES = 3, 24
 
 
 def sigmoid(logit: ArrayLike) -> Floats:

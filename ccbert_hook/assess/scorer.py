@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccbert_hook.assess.assessment import Assessment
 from ccbert_hook.assess.classifier import probability, spread_sample, window_odds
 from ccbert_hook.assess.probability import Floats
-from ccbert_hook.assess.verdict import judge, judge_by_classifier
+from ccbert_hook.assess.scores import Scores, scores_from_classifier, scores_from_heads
 from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
 from ccbert_hook.git.change import Change
 from ccbert_hook.model.bundle import Bundle
@@ -24,19 +23,19 @@ class Scorer:
         self.bundle = bundle
         self._runner = Runner(bundle, device)
 
-    def assess(self, changes: Iterator[Change], count: int) -> Iterator[Assessment]:
+    def score(self, changes: Iterator[Change], count: int) -> Iterator[tuple[Change, Scores | None]]:
         """In order. `count` says how many changes to expect."""
         calibration = self.bundle.require_calibration()
         for change, hunks, outputs in self._run(changes, count, self._odds if self.bundle.task else self._runner.run):
             remaining = iter(outputs)
             by_hunk = [list(islice(remaining, len(hunk.windows))) for hunk in hunks]
             if not hunks:
-                yield Assessment(change.id, change.subject, change.skipped)
+                yield change, None
             elif self.bundle.task:
                 risk = probability(self.bundle.weights, np.array(spread_sample(outputs)), len(outputs))
-                yield judge_by_classifier(change, hunks, np.array(list(map(sum, by_hunk))), risk, calibration)
+                yield change, scores_from_classifier(hunks, np.array(list(map(sum, by_hunk))), risk)
             else:
-                yield judge(change, hunks, by_hunk, calibration)
+                yield change, scores_from_heads(hunks, by_hunk, calibration)
 
     def classify(self, changes: Iterator[Change], count: int) -> Iterator[float | None]:
         for _, hunks, odds in self._run(changes, count, self._odds, spread_sample):

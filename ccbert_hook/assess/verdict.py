@@ -1,103 +1,44 @@
-"""One change's logits into its risk, level and findings."""
+"""A change's scores and the evidence from history, into its findings and level."""
 
-import hashlib
-import os
-from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-import numpy as np
+from ccbert_hook.assess.assessment import Assessment, Finding, Kind, Level, ScoredHunk
+from ccbert_hook.assess.levels import Levels, Signals
+from ccbert_hook.assess.scorer import Scorer
+from ccbert_hook.assess.scores import Scores
+from ccbert_hook.git.change import Change
 
-from ccbert_hook.assess.assessment import Assessment, Finding, Level, ScoredHunk
-from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, sigmoid, unfix_evidence
-from ccbert_hook.encoding.encoder import EncodedHunk
-from ccbert_hook.git.change import CONTEXT, Change
-from ccbert_hook.model.config import Calibration
-from ccbert_hook.model.network import Logits
+if TYPE_CHECKING:
+    from ccbert_hook.history.past import Past
 
-_UNFIX = Finding("looks-like-unfix", "This edit reads like a bug fix run backwards.")
-
-
-def judge(
-    change: Change, hunks: Sequence[EncodedHunk], logits: Sequence[Sequence[Logits]], calibration: Calibration
-) -> Assessment:
-    """`logits` holds each hunk's windows."""
-    hazards = np.array([hazard([window.risk for window in windows]).sum() for windows in logits])
-    risk = float(calibrated_risk(hazards.sum(), calibration))
-    hunk_risks = _shared_out(risk, hazards)
-    scored = []
-    for encoded, windows, hunk_hazard, hunk_risk in zip(hunks, logits, hazards, hunk_risks, strict=True):
-        unfix = max(float(window.unfix) for window in windows)
-        is_unfix = unfix_evidence(unfix, encoded.hunk.changed_lines, len(hunks)) >= calibration.unfix
-        scored.append(
-            ScoredHunk(
-                id=_content_id(encoded),
-                path=encoded.path,
-                hunk=encoded.hunk,
-                risk=float(hunk_risk),
-                unfix=float(sigmoid(unfix)),
-                focus=encoded.code.erased[0] if is_unfix and encoded.code.erased else _most_to_blame(encoded, windows),
-                written_lines=len(encoded.code.written),
-                code_factor=float(hunk_hazard / hazard([window.size_risk for window in windows]).sum()),
-                findings=[_UNFIX] if is_unfix else [],
-            )
-        )
-    return _assessment(change, risk, scored, calibration)
+_UNFIX = Finding(Kind.LOOKS_LIKE_UNFIX, "This edit reads like a bug fix run backwards.")
 
 
-def judge_by_classifier(
-    change: Change, hunks: Sequence[EncodedHunk], odds: Floats, risk: float, calibration: Calibration
-) -> Assessment:
-    """Labels on whole commits teach nothing about undone fixes or single lines. `odds` holds each hunk's."""
-    scored = [
-        ScoredHunk(
-            id=_content_id(encoded),
-            path=encoded.path,
-            hunk=encoded.hunk,
-            risk=float(hunk_risk),
-            unfix=None,
-            focus=_first_edit(encoded),
-            written_lines=len(encoded.code.written),
-            code_factor=None,
-            findings=[],
-        )
-        for encoded, hunk_risk in zip(hunks, _shared_out(risk, odds), strict=True)
-    ]
-    return _assessment(change, risk, scored, calibration)
+def judge(change: Change, scores: Scores, scorer: Scorer, levels: Levels, past: "Past | None") -> Assessment:
+    hunks: list[ScoredHunk] = scores.hunks
+    findings: list[Finding] = []
+    if past:
+        from ccbert_hook.evidence.gathering import gather, with_context
 
-
-def _shared_out(risk: float, weights: Floats) -> Floats:
-    """Hunks' risks that combine, by noisy-or, into the change's."""
-    return np.asarray(-np.expm1(np.log1p(-risk) * weights / weights.sum()))
-
-
-def _assessment(change: Change, risk: float, scored: list[ScoredHunk], calibration: Calibration) -> Assessment:
-    is_risky = risk >= calibration.elevated
-    if risk >= calibration.high:
-        level = Level.HIGH
-    elif is_risky or any(hunk.findings for hunk in scored):
-        level = Level.ELEVATED
-    else:
-        level = Level.LOW
+        hunks, findings = gather(change, hunks, past, scorer.vector)
+    hunks = [_as_unfix(hunk) if hunk.unfix_evidence >= levels.unfix else hunk for hunk in hunks]
+    level = levels.level_of(Signals.of(scores.risk, hunks))
     return Assessment(
-        change.id, change.subject, change.skipped, level, risk, calibration.typical_risk, is_risky, scored
+        change.id,
+        change.subject,
+        change.skipped,
+        history=past is not None,
+        level=level,
+        risk=scores.risk,
+        typical_risk=scorer.bundle.require_calibration().typical_risk,
+        is_risky=scores.risk >= levels.elevated,
+        standing=levels.standings.get(level),
+        hunks=with_context(change, hunks, past) if past and level.reaches(Level.ELEVATED) else hunks,
+        findings=findings,
     )
 
 
-def _most_to_blame(encoded: EncodedHunk, logits: Sequence[Logits]) -> int:
-    lines = encoded.hunk.lines
-    if not encoded.code.written:
-        return _first_edit(encoded)
-    line_of_unit = np.concatenate([window.units.line for window in encoded.windows])
-    blame = np.concatenate([sigmoid(window.risk) * sigmoid(window.blame) for window in logits])
-    mean = np.bincount(line_of_unit, blame, len(lines)) / np.bincount(line_of_unit, minlength=len(lines)).clip(1)
-    return max(encoded.code.written, key=lambda index: mean[index])
-
-
-def _first_edit(encoded: EncodedHunk) -> int:
-    edited = encoded.code.written or [index for index, line in enumerate(encoded.hunk.lines) if line.origin != CONTEXT]
-    return edited[0]
-
-
-def _content_id(encoded: EncodedHunk) -> str:
-    """Stays the same when the hunk moves within its file."""
-    edits = "".join(f"\n{line.origin}{line.text.rstrip()}" for line in encoded.hunk.lines if line.origin != CONTEXT)
-    return hashlib.sha256(os.fsencode(encoded.path) + edits.encode()).hexdigest()[:12]
+def _as_unfix(hunk: ScoredHunk) -> ScoredHunk:
+    focus = hunk.code.erased[0] if hunk.code.erased and not hunk.findings else hunk.focus
+    return replace(hunk, findings=[*hunk.findings, _UNFIX], focus=focus)

@@ -1,6 +1,7 @@
-"""What `ccbert-hook` and `ccbert-train` share in taking their arguments."""
+"""What commands, those of `ccbert-train` too, share in taking their arguments."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -16,6 +17,13 @@ def together(*options: _Decorator) -> _Decorator:
         return command
 
     return decorate
+
+
+format_option = click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+model_options = together(
+    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--model", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."),
+)
 
 
 def patch_content(name: str) -> bytes:

@@ -9,11 +9,12 @@ import click
 
 from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
 from ccbert_hook.cli.installing import install, uninstall
+from ccbert_hook.cli.learning import backtest, learn
 from ccbert_hook.cli.scoring import check, patch, scan
 from ccbert_hook.model.devices import switch_off_library_threads
 
 
-@click.group(commands=[check, scan, patch, install, uninstall])
+@click.group(commands=[check, scan, patch, learn, backtest, install, uninstall])
 @click.version_option(package_name="ccbert-hook")
 def cli() -> None:
     """Warns when a change is likely to introduce a defect, and says where and why."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,14 @@ import click
 
 from ccbert_hook.assess.assessment import Assessment, Level
 from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import patch_content, together
+from ccbert_hook.cli.arguments import format_option, model_options, patch_content, together
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
+from ccbert_hook.history.access import History
 from ccbert_hook.report import text_report
 from ccbert_hook.report.progress import with_progress
+from ccbert_hook.settings import read_settings
 
 REACHED_FAIL_ON = 1
 _PrintText = Callable[[Iterable[Assessment], bool], None]
@@ -32,16 +34,16 @@ class _Options:
     fail_on: str | None
     device: str
     model: Path | None
+    no_history: bool
     verbose: bool
     hook: bool = False
 
 
 _scoring_options = together(
-    click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True),
+    format_option,
     fail_on_option,
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
-    click.option("--model", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."),
-    click.option("--no-history", is_flag=True, expose_value=False, help="Score from the change alone (the default)."),
+    model_options,
+    click.option("--no-history", is_flag=True, help="Use neither the repository's history nor its own levels."),
     click.option("--verbose", is_flag=True, help="List every hunk and every skipped file."),
 )
 
@@ -56,7 +58,10 @@ def check(**given: Any) -> int:
     with closing(Repository()) as repository:
         if start and end:
             return _scan(repository, f"{start}..{end}", False, options)
-        return _score([repository.staged()], 1, text_report.print_staged, options)
+        change = repository.staged()
+        # A gate waits for the index, or the same commit might pass now and fail in a minute.
+        with _history(repository, change.parents, options, may_wait=bool(options.fail_on)) as history:
+            return _score([change], 1, text_report.print_staged, options, history)
 
 
 @click.command()
@@ -84,13 +89,25 @@ def _scan(repository: Repository, typed: str, squash: bool, options: _Options) -
     revisions = parse_range(repository.git, typed)
     if squash and revisions.dots:
         change = repository.between(revisions.fork_point(repository.git), revisions.end, subject=typed)
-        return _score([change], 1, text_report.print_commits, options)
+        with _history(repository, change.parents, options) as history:
+            return _score([change], 1, text_report.print_commits, options, history)
     commit_ids = revisions.commit_ids(repository.git)
-    return _score(repository.commits(commit_ids), len(commit_ids), text_report.print_commits, options)
+    with _history(repository, revisions.tips, options) as history:
+        return _score(repository.commits(commit_ids), len(commit_ids), text_report.print_commits, options, history)
 
 
-def _score(changes: Iterable[Change], count: int, print_text: _PrintText, options: _Options) -> int:
-    assessor = Assessor(options.model, options.device)
+def _history(
+    repository: Repository, tips: list[str], options: _Options, may_wait: bool = True
+) -> AbstractContextManager[History | None]:
+    if options.no_history:
+        return nullcontext()
+    return closing(History(repository, read_settings(repository.top), tips, may_wait))
+
+
+def _score(
+    changes: Iterable[Change], count: int, print_text: _PrintText, options: _Options, history: History | None = None
+) -> int:
+    assessor = Assessor(options.model, options.device, history)
     levels: set[Level] = set()
 
     def assessments() -> Iterator[Assessment]:
@@ -102,7 +119,7 @@ def _score(changes: Iterable[Change], count: int, print_text: _PrintText, option
     if options.format == "json":
         from ccbert_hook.report.json_report import json_report
 
-        print(json_report(assessor.model_name, assessments()))
+        print(json_report(assessor.scorer.bundle.name, assessments()))
     else:
         print_text(assessments(), options.verbose)
     if not options.fail_on or not any(level.reaches(Level(options.fail_on)) for level in levels):

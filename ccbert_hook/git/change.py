@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from ccbert_hook.git.listing import Entry
+
 ADDED, REMOVED, CONTEXT = "+", "-", " "
 CONTEXT_LINES = 3
 
@@ -80,3 +82,5 @@ class Change:
     subject: str = ""
     files: list[FileChange] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    parents: list[str] = field(default_factory=list)  # a patch has none, and no entries
+    entries: list[Entry] = field(default_factory=list)

@@ -49,6 +49,7 @@ LANGUAGES: dict[str, tuple[str, tuple[str, ...]]] = {
     "Visual Basic": ("vb", ("'",)),
     "Zig": ("zig", ("//",)),
 }
+INDENTATION_IS_SYNTAX = {"CoffeeScript", "Elm", "F#", "Haskell", "Nim", "Python"}
 BY_ENDING = {ending: name for name, (endings, _) in LANGUAGES.items() for ending in endings.split()}
 
 _INTERPRETERS = {

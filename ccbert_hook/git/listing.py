@@ -8,6 +8,7 @@ from ccbert_hook.git.process import Git, GitError
 
 _RAW = ("--raw", "-z", "--no-abbrev", "--ignore-submodules=none")
 _COMMIT_FORMAT = "--format=%x01%H%x00%P%x00%ct%x00%s%x00%b"
+_EDITED_RENAMES, _EXACT_RENAMES = ("-M", "-l1000"), ("-M100%",)
 _COMMITS_PER_CALL = 256
 
 
@@ -17,13 +18,19 @@ class Entry:
 
     path: str
     status: str
+    old_paths: tuple[str, ...]
     old_modes: tuple[str, ...]
     old_ids: tuple[str, ...]
     new_mode: str
     new_id: str
 
     def with_parent(self, other: "Entry") -> "Entry":
-        return replace(self, old_modes=self.old_modes + other.old_modes, old_ids=self.old_ids + other.old_ids)
+        return replace(
+            self,
+            old_paths=self.old_paths + other.old_paths,
+            old_modes=self.old_modes + other.old_modes,
+            old_ids=self.old_ids + other.old_ids,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +51,30 @@ def list_between(git: Git, base: str, tip: str) -> list[Entry]:
     return _entries(_run_diff(git, "diff-tree", "-r", base, tip, "--"))
 
 
-def list_commits(git: Git, commit_ids: Sequence[str]) -> Iterator[Commit]:
+def list_commits(git: Git, commit_ids: Sequence[str], edited_renames: bool = True) -> Iterator[Commit]:
     """The commits in the order given. A merge lists only the files that differ from every parent."""
-    args = ("--stdin", "-r", "-c", "--root", "--always", "--encoding=UTF-8", _COMMIT_FORMAT)
+    args = ("--stdin", "-r", "-c", "--combined-all-paths", "--root", "--always", "--encoding=UTF-8", _COMMIT_FORMAT)
+    renames = _EDITED_RENAMES if edited_renames else _EXACT_RENAMES
     for first in range(0, len(commit_ids), _COMMITS_PER_CALL):
         batch = commit_ids[first : first + _COMMITS_PER_CALL]
         try:
-            output = git.run("diff-tree", *_RAW, "-M", "-l1000", *args, stdin=_one_per_line(batch))
+            output = git.run("diff-tree", *_RAW, *renames, *args, stdin=_one_per_line(batch))
         except GitError:  # one at a time, so that a commit's renames do not depend on its neighbours' blobs
             output = b"".join(_run_diff(git, "diff-tree", *args, stdin=_one_per_line([one])) for one in batch)
         yield from _commits(output)
+
+
+def list_without_files(git: Git, commit_ids: Sequence[str]) -> list[tuple[Commit, bool]]:
+    """Each commit, and whether the clone has its tree. Works where `list_commits` cannot, as in a treeless clone."""
+    options = ("--no-walk=unsorted", "--objects", "--filter=tree:1", "--missing=print", "--format=>%H %T %ct %P")
+    rows = (
+        git.run("rev-list", *options, "--stdin", stdin=_one_per_line(commit_ids)).decode(errors="replace").split("\n")
+    )
+    absent = {row[1:] for row in rows if row.startswith("?")}
+    return [
+        (Commit(commit_id, parents, int(time), "", ""), tree not in absent)
+        for commit_id, tree, time, *parents in (row[1:].split() for row in rows if row.startswith(">"))
+    ]
 
 
 def _one_per_line(commit_ids: Sequence[str]) -> bytes:
@@ -62,9 +83,9 @@ def _one_per_line(commit_ids: Sequence[str]) -> bytes:
 
 def _run_diff(git: Git, command: str, *args: str, stdin: bytes = b"") -> bytes:
     try:
-        return git.run(command, *_RAW, "-M", "-l1000", *args, stdin=stdin)
+        return git.run(command, *_RAW, *_EDITED_RENAMES, *args, stdin=stdin)
     except GitError:  # finding edited renames reads blobs, which a partial clone may lack
-        return git.run(command, *_RAW, "-M100%", *args, stdin=stdin)
+        return git.run(command, *_RAW, *_EXACT_RENAMES, *args, stdin=stdin)
 
 
 def _commits(output: bytes) -> list[Commit]:
@@ -90,7 +111,7 @@ def _entry(head: bytes, fields: Iterator[bytes]) -> Entry:
     sides = len(columns) // 2
     modes = columns[:sides]
     ids = [object_id if object_id.strip("0") else "" for object_id in columns[sides:]]
-    path = next(fields)
-    if sides == 2 and status[0] == "R":
-        path = next(fields)
-    return Entry(os.fsdecode(path), status[0], tuple(modes[:-1]), tuple(ids[:-1]), modes[-1], ids[-1])
+    paths = [os.fsdecode(next(fields)) for _ in range(sides if sides > 2 or status[0] == "R" else 1)]
+    return Entry(
+        paths[-1], status[0], tuple(paths[: sides - 1]), tuple(modes[:-1]), tuple(ids[:-1]), modes[-1], ids[-1]
+    )

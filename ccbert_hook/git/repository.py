@@ -15,6 +15,7 @@ from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.git.revisions import find_commit
 
 STAGED = "staged"
+_LOCATIONS = ("--absolute-git-dir", "--git-common-dir", "--is-bare-repository", "--show-cdup")
 
 
 class Repository:
@@ -22,21 +23,23 @@ class Repository:
         if directory and not directory.is_dir():
             raise CcbertError(f"{directory} is not a folder; give the path of a clone.")
         try:
-            answers = Git(directory).lines("rev-parse", "--absolute-git-dir", "--is-bare-repository", "--show-cdup")
+            answers = Git(directory).lines("rev-parse", *_LOCATIONS)
         except GitError as error:
             if "not a git repository" not in error.reason:
                 raise
             if directory:
                 raise CcbertError(f"{directory} is not a git repository; give the path of a clone.") from None
             raise CcbertError("this is not a git repository; run the command inside one.") from None
-        git_dir, is_bare, to_top = (*answers, "")[:3]
+        git_dir, common_dir, is_bare, to_top = (*answers, "")[:4]
+        self.common_dir = Path(directory or "", common_dir).resolve()
         self._git_dir = Path(git_dir)
-        self._is_bare = is_bare == "true"
         # git runs at the top level, where the paths that it lists and those that it takes agree.
         located = {
             name: str(Path(os.environ[name]).absolute()) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ
         }
         self.git = Git(Path(directory or "", to_top), located)
+        self.state_folder = self.common_dir / "ccbert"
+        self.top = None if is_bare == "true" else Path(directory or "", to_top)
         self._scope = scope
         self._objects = ObjectReader(self.git)
         self._attributes = CommittedAttributes(self.git, self._objects)
@@ -45,17 +48,20 @@ class Repository:
         self._objects.close()
 
     def staged(self) -> Change:
-        if self._is_bare:
+        if self.top is None:
             raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
-        entries = list_staged(self.git, find_commit(self.git, "HEAD") or self._empty_tree())
+        head = find_commit(self.git, "HEAD")
+        entries = list_staged(self.git, head or self._empty_tree())
         merged: list[Skipped] = []
         merge_heads = self._git_dir / "MERGE_HEAD"
-        for other_parent in merge_heads.read_text().split() if merge_heads.is_file() else ():
+        other_parents = merge_heads.read_text().split() if merge_heads.is_file() else []
+        for other_parent in other_parents:
             against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
             merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
             entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
         change = self._read(STAGED, "", entries, lambda paths: marked_in_index(self.git, paths))
         change.skipped += merged
+        change.parents = [head, *other_parents] if head else []
         return change
 
     def commits(self, commit_ids: Sequence[str]) -> Iterator[Change]:
@@ -64,13 +70,16 @@ class Repository:
                 skipped = [Skipped(entry.path, Reason.SHALLOW) for entry in commit.entries]
                 yield Change(commit.id, commit.subject, skipped=skipped)
             else:
-                yield self._read_committed(commit.id, commit.subject, commit.entries)
+                yield self._read_committed(commit.id, commit.subject, commit.parents, commit.entries)
 
     def between(self, base: str | None, tip: str, subject: str) -> Change:
-        return self._read_committed(tip, subject, list_between(self.git, base or self._empty_tree(), tip))
+        entries = list_between(self.git, base or self._empty_tree(), tip)
+        return self._read_committed(tip, subject, [base] if base else [], entries)
 
-    def _read_committed(self, commit_id: str, subject: str, entries: list[Entry]) -> Change:
-        return self._read(commit_id, subject, entries, lambda paths: self._attributes.marked(commit_id, paths))
+    def _read_committed(self, commit_id: str, subject: str, parents: list[str], entries: list[Entry]) -> Change:
+        change = self._read(commit_id, subject, entries, lambda paths: self._attributes.marked(commit_id, paths))
+        change.parents = parents
+        return change
 
     def _read(
         self, change_id: str, subject: str, entries: list[Entry], marked_among: Callable[[list[str]], dict[str, Reason]]
@@ -81,7 +90,9 @@ class Repository:
             Skipped(entry.path, marked[entry.path]) if entry.path in marked else read_file(entry, self._objects, scope)
             for entry in entries
         )
-        return assemble(change_id, subject, files)
+        change = assemble(change_id, subject, files)
+        change.entries = entries
+        return change
 
     def _parents_were_cut_off(self, commit: Commit) -> bool:
         """A shallow clone's oldest commit looks as if it added every file."""

@@ -13,6 +13,10 @@ class Range:
     dots: str  # "" for one revision
     end: str
 
+    @property
+    def tips(self) -> list[str]:
+        return [self.start, self.end] if self.start and self.dots == "..." else [self.end]
+
     def commit_ids(self, git: Git) -> list[str]:
         """Newest first, as `git log` lists them."""
         if not self.dots:

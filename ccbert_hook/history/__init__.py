@@ -1,1 +1,1 @@
-"""Where each line came from, and which commits are bug fixes."""
+"""The index of a repository's history: where each line came from, and what fixes changed."""

@@ -1,74 +1,146 @@
-"""Carries each line's origin forward through history, which gives blame for every fix in one pass."""
+"""Carries each line's origin forward through history, which gives blame for every fix in one pass.
 
+An origin names a line of new code: its commit's number, then its place among the lines that the commit wrote.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import zlib
 from array import array
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections import OrderedDict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
 
-from ccbert_hook.encoding.code_lines import code_lines
-from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
-from ccbert_hook.git.files import Versions
-from ccbert_hook.git.hunks import diff
-from ccbert_hook.git.listing import Entry
+from ccbert_hook.history.ancestry import Ancestry
+from ccbert_hook.history.cores import key_of
+from ccbert_hook.history.database import DamageError
+from ccbert_hook.history.splices import WRITTEN, Splice
 
-UNKNOWN = 0
+Origins: TypeAlias = "array[int]"
+UNKNOWN = 0  # also of comments, imports and lone brackets
+_PLACE_BITS = 32
+_LONGEST_CHAIN = 32  # versions stored as edits, before one is stored whole
+_CACHED_LINES = 8_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class TracedHunk:
-    hunk: Hunk
-    written: dict[int, int]  # index of a line of new code -> the id that it was given
-    erased: list[int]  # ids of the lines of code that the hunk rewrote or removed
+class Version(NamedTuple):
+    id: int
+    file: int
+
+
+class Replacement(NamedTuple):
+    start: int
+    end: int
+    origins: list[int]
+
+
+def first_origin(commit_number: int) -> int:
+    return commit_number << _PLACE_BITS
+
+
+def commit_of(origin: int) -> int:
+    return origin >> _PLACE_BITS
+
+
+def unknown_origins(lines: int) -> Origins:
+    return array("q", [UNKNOWN]) * lines
+
+
+def pack(numbers: Sequence[int]) -> bytes:
+    return array("q", numbers).tobytes()
+
+
+def unpack(stored: bytes) -> Origins:
+    return array("q", stored)
+
+
+def replacements_of(old: Origins, splices: Sequence[Splice], fresh: Iterator[int]) -> list[Replacement]:
+    """`fresh` gives the origins of written lines."""
+    return [
+        Replacement(
+            splice.start,
+            splice.end,
+            [old[line] if line >= 0 else next(fresh) if line == WRITTEN else UNKNOWN for line in splice.sources],
+        )
+        for splice in splices
+    ]
+
+
+def replaced(old: Origins, replacements: Sequence[Replacement]) -> Origins:
+    new = old[:]
+    for start, end, origins in reversed(replacements):
+        new[start:end] = array("q", origins)
+    return new
 
 
 class Provenance:
-    """Gives each line of new code a rising id, which it keeps through renames, merges, comments and reformatting.
+    """The versions of files. Each is found among a commit's ancestors alone, so no other branch can affect it."""
 
-    Ids are stored per blob, so commits may come in any order that puts parents first.
-    """
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._recent: OrderedDict[int, tuple[Origins, int]] = OrderedDict()  # with the length of each one's chain
+        self._recent_lines = 0
 
-    def __init__(self, entries_to_come: Iterable[Entry]) -> None:
-        self.next_id = UNKNOWN + 1
-        self._ids_by_blob: dict[str, array[int]] = {}
-        self._reads_left = Counter(blob for entry in entries_to_come for blob in entry.old_ids)
+    def find(self, ancestry: Ancestry, path: str, blob: str) -> Version | None:
+        query = "SELECT id, file, number FROM versions WHERE key = ? ORDER BY rank DESC"
+        rows = self._database.execute(query, (key_of(path, blob),)) if blob else ()
+        return next((Version(version, file) for version, file, number in rows if number in ancestry), None)
 
-    def trace(self, entry: Entry, versions: Versions) -> list[TracedHunk]:
-        """The file's hunks against the first parent. A merge's own lines have no origin, and it returns none."""
-        is_merge = len(entry.old_ids) > 1
-        ids = array("I")
-        traced: list[TracedHunk] = []
-        for blob, old in zip(entry.old_ids, versions.old, strict=True):
-            old_ids = self._take(blob) or array("I", [UNKNOWN]) * old.count(b"\n")
-            from_parent, traced = self._apply(old_ids, diff(old, versions.new), versions.language, not is_merge)
-            ids = array("I", map(max, ids, from_parent)) if ids else from_parent
-        if self._reads_left[entry.new_id] > 0:
-            self._ids_by_blob[entry.new_id] = ids
-        return [] if is_merge else traced
+    def origins(self, version: Version | None) -> Origins | None:
+        """One per line. The caller must not change them."""
+        loaded = version and self._load(version.id)
+        return loaded[0] if loaded else None
 
-    def _take(self, blob: str) -> "array[int] | None":
-        self._reads_left[blob] -= 1
-        return self._ids_by_blob.get(blob) if self._reads_left[blob] > 0 else self._ids_by_blob.pop(blob, None)
+    def add(
+        self,
+        commit: tuple[int, int],
+        path: str,
+        blob: str,
+        earlier: Version | None,
+        origins: Origins | None,
+        replacements: Sequence[Replacement] | None,
+    ) -> Version:
+        """`commit` is its number and rank. `replacements`, if given, turn the origins of `earlier` into `origins`."""
+        base, chain, stored = None, 0, None
+        if origins is not None:
+            loaded = earlier and replacements is not None and self._load(earlier.id)
+            if earlier and loaded and replacements is not None and loaded[1] < _LONGEST_CHAIN:
+                base, chain = earlier.id, loaded[1] + 1
+                flat = [number for start, end, new in replacements for number in (start, end, len(new), *new)]
+                stored = zlib.compress(pack(flat), 1)
+            else:
+                stored = zlib.compress(pack((0, 0, len(origins))) + origins.tobytes(), 1)
+        (version_id,) = self._database.execute("SELECT coalesce(max(id), 0) + 1 FROM versions").fetchone()
+        version = Version(version_id, earlier.file if earlier else version_id)
+        row = (version.id, *commit, version.file, key_of(path, blob), os.fsencode(path), base, stored)
+        self._database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        if origins is not None:
+            self._remember(version.id, origins, chain)
+        return version
 
-    def _apply(
-        self, old_ids: "array[int]", hunks: Sequence[Hunk], language: str, give_ids: bool
-    ) -> "tuple[array[int], list[TracedHunk]]":
-        ids = array("I")
-        traced = []
-        copied = 0
-        for hunk in hunks:
-            first = max(hunk.old_start - 1, 0)
-            ids += old_ids[copied:first]
-            old_side = [index for index, line in enumerate(hunk.lines) if line.origin != ADDED]
-            copied = first + len(old_side)
-            old_id_at = dict(zip(old_side, old_ids[first:copied], strict=True))
-            code = code_lines(hunk, language)
-            written = {index: self.next_id + step for step, index in enumerate(code.written)} if give_ids else {}
-            self.next_id += len(written)
-            for index, line in enumerate(hunk.lines):
-                if line.origin == CONTEXT or index in code.carried:
-                    ids.append(old_id_at[code.carried.get(index, index)])
-                elif line.origin != REMOVED:
-                    ids.append(written.get(index, UNKNOWN))
-            erased = [old_id_at[index] for index in code.erased if old_id_at[index] != UNKNOWN]
-            traced.append(TracedHunk(hunk, written, erased))
-        return ids + old_ids[copied:], traced
+    def _load(self, version_id: int) -> tuple[Origins, int] | None:
+        if version_id in self._recent:
+            self._recent.move_to_end(version_id)
+            return self._recent[version_id]
+        row = self._database.execute("SELECT base, origins FROM versions WHERE id = ?", (version_id,)).fetchone()
+        if row is None or (row[0] or 0) >= version_id:
+            raise DamageError
+        base, stored = row
+        if stored is None:
+            return None
+        old, chain = (base and self._load(base)) or (unknown_origins(0), -1)
+        flat, replacements, at = unpack(zlib.decompress(stored)), [], 0
+        while at < len(flat):
+            start, end, count = flat[at : at + 3]
+            at += 3 + count
+            replacements.append(Replacement(start, end, flat[at - count : at].tolist()))
+        return self._remember(version_id, replaced(old, replacements), chain + 1)
+
+    def _remember(self, version_id: int, origins: Origins, chain: int) -> tuple[Origins, int]:
+        self._recent[version_id] = origins, chain
+        self._recent_lines += len(origins) + 1
+        while self._recent_lines > _CACHED_LINES:
+            self._recent_lines -= len(self._recent.popitem(last=False)[1][0]) + 1
+        return origins, chain

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import Any
 
-from ccbert_hook.assess.assessment import Assessment, ScoredHunk
+from ccbert_hook.assess.assessment import Assessment, Finding, ScoredHunk
 from ccbert_hook.report.printable import valid_unicode
 
 SCHEMA = 1
@@ -21,9 +20,11 @@ def _change(assessment: Assessment) -> dict[str, Any]:
         "subject": assessment.subject,
         "risk": assessment.risk,
         "level": assessment.level,
-        "history": False,
+        "rate": rate._asdict() if (rate := assessment.standing and assessment.standing.rate) else None,
+        "history": assessment.history,
+        "history_caveat": valid_unicode(assessment.history_caveat) or None,
         "hunks": [_hunk(hunk) for hunk in assessment.hunks],
-        "findings": [],
+        "findings": list(map(_finding, assessment.findings)),
         "skipped": [{"path": valid_unicode(file.path), "reason": file.reason} for file in assessment.skipped],
     }
 
@@ -37,5 +38,16 @@ def _hunk(scored: ScoredHunk) -> dict[str, Any]:
         "line": scored.line,
         "risk": scored.risk,
         "unfix": scored.unfix,
-        "findings": [asdict(finding) for finding in scored.findings],
+        "findings": list(map(_finding, scored.findings)),
+        "recent_fixes": [fix._asdict() for fix in scored.recent_fixes],
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "kind": finding.kind,
+        "message": valid_unicode(finding.message),
+        "commit": finding.commit,
+        "subject": finding.subject,
+        "path": finding.path and valid_unicode(finding.path),
     }

@@ -9,23 +9,23 @@ _Item = TypeVar("_Item")
 _SECONDS_BEFORE_SHOWING = 0.5
 
 
-def with_progress(items: Iterator[_Item], total: int) -> Iterator[_Item]:
+def with_progress(items: Iterator[_Item], total: int, label: str = "Scoring") -> Iterator[_Item]:
     started = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item
         if done < total and time.monotonic() - started > _SECONDS_BEFORE_SHOWING and sys.stderr.isatty():
-            yield from _with_bar(items, done, total)
+            yield from _with_bar(items, done, total, label)
             return
 
 
-def _with_bar(items: Iterator[_Item], done: int, total: int) -> Iterator[_Item]:
+def _with_bar(items: Iterator[_Item], done: int, total: int, label: str) -> Iterator[_Item]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     # A report bound for the same terminal must be printed above the bar; one bound for a file must be left alone.
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task("Scoring", total=total, completed=done)
+        task = bar.add_task(label, total=total, completed=done)
         for item in items:
             yield item
             bar.advance(task)

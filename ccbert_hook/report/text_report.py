@@ -7,7 +7,6 @@ from ccbert_hook.assess.assessment import Assessment, Level
 from ccbert_hook.report import wording
 from ccbert_hook.report.printable import printable
 
-_SHORT_ID = 9
 _SUBJECT_CHARACTERS = 68
 _VERDICT_CHARACTERS = 16
 
@@ -27,43 +26,48 @@ def print_patches(assessments: Iterable[Assessment], verbose: bool) -> None:
 
 def print_commits(assessments: Iterable[Assessment], verbose: bool) -> None:
     levels: Counter[Level] = Counter()
+    history_notes = set()
     gap = False
     for assessment in assessments:
-        is_long = verbose or assessment.level.reaches(Level.ELEVATED) or bool(wording.unread_notes(assessment))
+        is_long = verbose or assessment.has_more_to_say or bool(wording.unread_notes(assessment))
         if gap or (is_long and levels):
             print()
-        short_id, subject = assessment.id[:_SHORT_ID], printable(assessment.subject)
+        short_id, subject = assessment.id[: wording.SHORT_ID], printable(assessment.subject)
         if is_long:
-            print(f"{short_id} {_shortened(subject, _SUBJECT_CHARACTERS)}")
-            _print_change(assessment, "", verbose)
+            print(f"{short_id} {wording.shortened(subject, _SUBJECT_CHARACTERS)}")
+            _print_change(assessment, "", verbose, tells_of_history=False)
         else:
             verdict = wording.brief_verdict(assessment).ljust(_VERDICT_CHARACTERS)
-            print(f"{short_id} {verdict} {_shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
+            print(f"{short_id} {verdict} {wording.shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
         levels[assessment.level] += 1
+        history_notes.add(wording.history_note(assessment))
         gap = is_long
     if not levels:
         print("ccbert: nothing to score: the range holds no commits")
     elif levels.total() > 1:
         tally = ", ".join(f"{levels[level]:,} {level}" for level in reversed(Level) if levels[level])
         print(f"\nccbert: {wording.count(levels.total(), 'commit')}: {tally}")
+    for note in sorted(filter(None, history_notes)):
+        print(f"ccbert: {printable(note)}")
 
 
-def _print_change(assessment: Assessment, label: str, verbose: bool) -> None:
-    if assessment.level.reaches(Level.ELEVATED):
+def _print_change(assessment: Assessment, label: str, verbose: bool, tells_of_history: bool = True) -> None:
+    history = printable(wording.history_note(assessment)) if tells_of_history else ""
+    if assessment.has_more_to_say:
         from ccbert_hook.report.warning import print_warning  # most commits never need rich's 40 ms
 
-        print_warning(assessment, label)
+        print_warning(assessment, label, history)
     else:
-        print(label + printable(wording.quiet_verdict(assessment)))
+        print(label + printable(wording.quiet_verdict(assessment)) + (history and f"; {history}"))
     for note in wording.unread_notes(assessment):
         print(printable(note))
     if verbose:
         for hunk in assessment.hunks:
             unfix = "" if hunk.unfix is None else f"  unfix {hunk.unfix:.2f}"
             print(f"  risk {hunk.risk:5.1%}{unfix}  {printable(hunk.path)}:{hunk.line}")
+            for finding in hunk.findings:
+                print(f"    {finding.kind}: {printable(finding.message)}")
+        for finding in assessment.findings:
+            print(f"  {finding.kind}: {printable(finding.message)}")
         for file in assessment.skipped:
             print(f"  skipped {printable(file.path)} ({file.reason})")
-
-
-def _shortened(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[: characters - 3] + "..."

@@ -1,43 +1,83 @@
-"""The report of a change that gets a warning, sized to fit a screen."""
+"""The report of a change that gets a warning or a finding, sized to fit a screen."""
+
+from collections.abc import Iterator
 
 from rich.console import Console
 from rich.text import Text
 
-from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
+from ccbert_hook.assess.assessment import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.git.change import CONTEXT
 from ccbert_hook.report import wording
 from ccbert_hook.report.excerpt import excerpt
 from ccbert_hook.report.printable import printable
 
-_MAX_HUNKS = 3
-_ROWS_OF_CODE = {1: 8, 2: 5, 3: 3}  # by the number of hunks shown
+_SCREEN_ROWS = 23
+_LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4))  # hunks, and rows of code for each; the first that fits is taken
+_ROWS_OF_A_FIX = 4
+_MAX_COMPANIONS = 2
 _SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
 _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
+_LABEL_WIDTH = 9
 
 
-def print_warning(assessment: Assessment, label: str) -> None:
+def print_warning(assessment: Assessment, label: str, note: str) -> None:
     console = Console(highlight=False)
     with console.capture() as captured:
-        _render(console, assessment, label)
+        render_warning(console, assessment, label, note)
     print(captured.get(), end="")  # a console would write straight over a scan's progress bar
 
 
-def _render(console: Console, assessment: Assessment, label: str) -> None:
-    level = (f"{assessment.level} risk", _STYLES[assessment.level])
-    console.print(Text.assemble(label, level, f": {wording.warning_verdict(assessment)}"), soft_wrap=True)
-    shown = _worth_showing(assessment)
-    for scored in shown:
-        console.print()
-        share = "" if scored.findings else f"  risk {wording.percent(scored.risk)}"
-        console.print(Text.assemble((f"{printable(scored.path)}:{scored.line}", "bold"), share), soft_wrap=True)
-        rows = _ROWS_OF_CODE[len(shown)]
-        for row in excerpt(scored.hunk, scored.focus, rows, console.width, use_carets=not console.color_system):
-            console.print(row)
-        for name, sentence in (("Why:", wording.why(scored)), ("Check:", wording.what_to_check(scored))):
-            first, *rest = Text(sentence).wrap(console, max(console.width - 9, 20))
-            console.print(Text.assemble((f"  {name:<7}", "bold"), Text("\n" + " " * 9).join([first, *rest])))
+def render_warning(console: Console, assessment: Assessment, label: str = "", note: str = "") -> None:
+    worth_showing = _worth_showing(assessment)
+    for hunks, rows_of_code in (layout for layout in _LAYOUTS if layout[0] <= max(len(worth_showing), 1)):
+        rows = list(_heading(assessment, label, note))
+        for scored in worth_showing[:hunks]:
+            rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
+        for finding in assessment.findings[:_MAX_COMPANIONS]:
+            rows += [Text(), *_labelled(console, "Also:", finding.message)]
+        if len(rows) <= _SCREEN_ROWS:
+            break
+    console.print(Text("\n").join(rows), soft_wrap=True)
+
+
+def _heading(assessment: Assessment, label: str, note: str) -> Iterator[Text]:
+    if assessment.level in _STYLES:
+        level = (f"{assessment.level} risk", _STYLES[assessment.level])
+        yield Text.assemble(label, level, f": {wording.warning_verdict(assessment)}")
+        if standing := wording.standing_note(assessment):
+            yield Text(standing)
+    else:
+        yield Text(f"{label}{wording.brief_verdict(assessment)}, but history suggests a look")
+    if note:
+        yield Text(f"{note[0].upper()}{note[1:]}.", style="dim")
+
+
+def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_code: int) -> Iterator[Text]:
+    # Beside a rate measured here, the shipped model's percentages would only confuse.
+    has_share = not scored.findings and not (assessment.standing and assessment.standing.rate)
+    share = f"  risk {wording.percent(scored.risk)}" if has_share else ""
+    yield Text.assemble((f"{printable(scored.path)}:{scored.line}", "bold"), share)
+    yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
+    yield from _labelled(console, "Why:", wording.why(scored))
+    if scored.findings and (fix := scored.findings[0].fix):
+        edited = [index for index, line in enumerate(fix.lines) if line.origin != CONTEXT and line.text.strip()]
+        yield from excerpt(fix, edited[0], min(len(edited) + 1, _ROWS_OF_A_FIX), console.width, False, is_quoted=True)
+    if context := wording.context(scored):
+        yield from _labelled(console, "Past:", context)
+    yield from _labelled(console, "Check:", wording.what_to_check(scored))
+
+
+def _labelled(console: Console, name: str, sentence: str) -> Iterator[Text]:
+    for row in Text(printable(sentence)).wrap(console, max(console.width - _LABEL_WIDTH, 20)):
+        row.rstrip()
+        yield Text.assemble((f"  {name}".ljust(_LABEL_WIDTH), "bold"), row)
+        name = ""
 
 
 def _worth_showing(assessment: Assessment) -> list[ScoredHunk]:
-    ranked = sorted(assessment.hunks, key=lambda hunk: (bool(hunk.findings), hunk.risk), reverse=True)
-    least = _SHARE_OF_TOP_RISK * max(hunk.risk for hunk in ranked)
-    return [hunk for hunk in ranked if hunk.findings or (assessment.is_risky and hunk.risk >= least)][:_MAX_HUNKS]
+    def priority(hunk: ScoredHunk) -> tuple[int, float]:
+        return list(Kind).index(hunk.findings[0].kind) if hunk.findings else len(Kind), -hunk.risk
+
+    least = _SHARE_OF_TOP_RISK * max(hunk.risk for hunk in assessment.hunks)
+    ranked = sorted(assessment.hunks, key=priority)
+    return [hunk for hunk in ranked if hunk.findings or (assessment.is_risky and hunk.risk >= least)]

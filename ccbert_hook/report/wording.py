@@ -2,9 +2,11 @@
 
 import re
 
-from ccbert_hook.assess.assessment import Assessment, ScoredHunk
+from ccbert_hook.assess.assessment import Assessment, Kind, ScoredHunk
 from ccbert_hook.git.change import REMOVED, Reason
 
+SHORT_ID = 9
+_CITED_CHARACTERS = 100
 _NOTABLE_CODE_FACTOR = 1.25
 _NAMED_SKIPS = 2
 # Source that went unread, with what to do about it. Other skips are routine.
@@ -13,6 +15,11 @@ _UNREAD = {
     Reason.MISSING: "this clone lacks the content; `git diff` or `git show` will fetch it",
     Reason.SHALLOW: "the parent is beyond this shallow clone; run `git fetch --unshallow`",
     Reason.CONFLICTED: "resolve the conflict and stage the result",
+}
+_CHECKS_OF_FINDINGS = {
+    Kind.UNDOES_FIX: "that the bug stays fixed; `git show {commit}` shows the fix.",
+    Kind.LOOKS_LIKE_UNFIX: "which case the old code handled; `git blame` shows why it was there.",
+    Kind.SIMILAR_BUG: "whether that fix is needed here too.",
 }
 # The model picks the line; these only suggest what tends to go wrong on such a line.
 _CHECKS = (
@@ -29,12 +36,20 @@ _CHECKS = (
 )
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def percent(probability: float) -> str:
     return "<1%" if probability < 0.005 else f"{min(probability, 0.99):.0%}"
+
+
+def shortened(text: str, characters: int) -> str:
+    return text if len(text) <= characters else text[: characters - 3] + "..."
+
+
+def cite(commit_id: str, subject: str) -> str:
+    return f'{commit_id[:SHORT_ID]} "{shortened(subject, _CITED_CHARACTERS)}"'
 
 
 def brief_verdict(assessment: Assessment) -> str:
@@ -60,11 +75,35 @@ def quiet_verdict(assessment: Assessment) -> str:
 
 def warning_verdict(assessment: Assessment) -> str:
     """What follows the level's name."""
-    risk, typical = assessment.risk or 0, assessment.typical_risk or 0
+    if not assessment.is_risky and Kind.UNDOES_FIX in assessment.kinds:
+        return "it undoes an earlier bug fix"
     if not assessment.is_risky:
         unfix = max(hunk.unfix or 0 for hunk in assessment.hunks if hunk.findings)
         return f"it may undo a bug fix (unfix score {unfix:.2f} of 1)"
+    if assessment.standing and assessment.standing.rate:
+        return f"among this repository's riskiest {assessment.standing.riskiest_percent:g}% of commits"
+    risk, typical = assessment.risk or 0, assessment.typical_risk or 0
     return f"{percent(risk)} chance of needing a bug fix (typical: {percent(typical)})"
+
+
+def standing_note(assessment: Assessment) -> str:
+    """The rate behind a level that `learn` set."""
+    standing = assessment.standing
+    if standing and (rate := standing.rate):
+        return (
+            f"{percent(rate.buggy / rate.commits)} of {rate.commits:,} such commits here needed a fix"
+            f" within {count(rate.horizon_days, 'day')}; {percent(rate.of_all)} of all did."
+        )
+    if standing and assessment.is_risky:
+        return f"In the riskiest {standing.riskiest_percent:g}% here. Too few labels here, so that is the shipped rate."
+    return ""
+
+
+def history_note(assessment: Assessment) -> str:
+    caveat = f" ({assessment.history_caveat})" if assessment.history_caveat else ""
+    if assessment.risk is None or (assessment.history and not caveat):
+        return ""
+    return f"history {'limited' if assessment.history else 'not used'}{caveat}"
 
 
 def unread_notes(assessment: Assessment) -> list[str]:
@@ -78,8 +117,8 @@ def unread_notes(assessment: Assessment) -> list[str]:
 
 def why(scored: ScoredHunk) -> str:
     if scored.findings:
-        return " ".join(finding.message for finding in scored.findings)
-    size = f"{count(scored.written_lines, 'line')} of new code"
+        return scored.findings[0].message
+    size = f"{count(len(scored.code.written), 'line')} of new code"
     if scored.code_factor is None:
         return f"{size}, which the model rates at {percent(scored.risk)} by itself."
     if scored.code_factor >= _NOTABLE_CODE_FACTOR:
@@ -90,9 +129,19 @@ def why(scored: ScoredHunk) -> str:
 def what_to_check(scored: ScoredHunk) -> str:
     line = scored.hunk.lines[scored.focus]
     if scored.findings:
-        return "which case the old code handled; `git blame` shows why it was there."
+        return _CHECKS_OF_FINDINGS[scored.findings[0].kind].format(commit=(scored.findings[0].commit or "")[:SHORT_ID])
     if line.origin == REMOVED:
         return "that nothing relied on the removed code."
     return next(
         (check for pattern, check in _CHECKS if re.search(pattern, line.text)), "that a test reaches this line."
     )
+
+
+def context(scored: ScoredHunk) -> str:
+    named = {finding.commit for finding in scored.findings}
+    for fix in scored.recent_fixes:
+        if fix.commit not in named:
+            return (
+                f"{'These lines' if fix.same_lines else 'This file'} had a recent fix: {cite(fix.commit, fix.subject)}."
+            )
+    return ""

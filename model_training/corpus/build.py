@@ -15,6 +15,7 @@ from rich.progress import track
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git
 from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.history import database
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
@@ -75,7 +76,7 @@ def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
         raise CcbertError(
             f"{clone} is neither a git repository with commits nor a folder of .diff or .patch files; check the path."
         )
-    path = _mined_path(folder, file_stem(name), head)
+    path = _mined_path(folder, file_stem(name), f"{database.FORMAT}-{head}")  # labels follow the index's rules
     return path, partial(_mine_clone, clone, path)
 
 

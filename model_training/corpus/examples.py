@@ -6,10 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ccbert_hook.assess.probability import SMALL_CHANGE_LINES
+from ccbert_hook.assess.probability import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
 from ccbert_hook.git.change import FileChange, Hunk, Line
-
-SMALL_CHANGE_HUNKS = 3
 
 
 @dataclass(slots=True)

@@ -1,82 +1,85 @@
-"""Reads a repository's history with the hook's own reader, and labels the lines that later fixes rewrote."""
+"""Builds the hook's own index of a repository's history, and labels the lines that later fixes blame."""
 
 import pickle
-from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from ccbert_hook.git.attributes import CommittedAttributes
-from ccbert_hook.git.change import ADDED, REMOVED, FileChange, Reason
-from ccbert_hook.git.files import Versions, read_versions, reason_by_entry, source_file
+from ccbert_hook.git.change import ADDED, REMOVED, FileChange, Hunk
+from ccbert_hook.git.clone import shallow_boundary
+from ccbert_hook.git.files import Versions, read_versions, source_file
 from ccbert_hook.git.hunks import diff
-from ccbert_hook.git.listing import Commit, Entry, list_commits
+from ccbert_hook.git.listing import Commit
 from ccbert_hook.git.objects import ObjectReader
-from ccbert_hook.git.process import Git
-from ccbert_hook.history.fixes import is_fix
-from ccbert_hook.history.provenance import Provenance, TracedHunk
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.revisions import parse_range
+from ccbert_hook.git.walking import unknown_commits
+from ccbert_hook.history import database
+from ccbert_hook.history.indexing import index_commits
+from ccbert_hook.history.labels import Blame, blames_within, is_mature, is_usual_size
+from ccbert_hook.history.past import Index
+from ccbert_hook.history.provenance import commit_of
 from model_training.corpus.examples import Example
 
-HORIZON_SECONDS = 730 * 24 * 3600
-MAX_HUNKS, MAX_ADDED_LINES = 100, 2999  # larger commits are imports and sweeps
-MAX_FIX_FILES, MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
+HORIZON_DAYS = 730
 ORDINARY_PER_UNDONE = 3  # every small fix is also stored backwards, and one in so many other small commits
 
-_TracedFile = tuple[FileChange, Versions, list[TracedHunk]]
+_Origins = dict[int, int]  # of a hunk's added lines, by their index
 
 
 def mine(clone: Path) -> Iterator[Example]:
-    git = Git(clone)
-    commits = list(list_commits(git, git.lines("rev-list", "--topo-order", "--reverse", "HEAD", "--")))
-    fixed_ids: set[int] = set()
-    with TemporaryFile() as waiting:  # no label is known until the last commit has been read
-        sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(git, commits, fixed_ids)]
+    with (
+        closing(Repository(clone)) as repository,
+        TemporaryDirectory() as scratch,
+        closing(Index(database.create(Path(scratch, "history"), 0))) as index,
+        TemporaryFile() as waiting,  # no label is known until the last commit has been read
+    ):
+        head = parse_range(repository.git, "HEAD").end
+        sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(repository, index, head)]
+        past = index.past([head])
+        blames = blames_within(past, HORIZON_DAYS)
         waiting.seek(0)
-        for example, written in map(pickle.loads, map(waiting.read, sizes)):
-            if not example.is_backwards and commits[-1].time - example.time > HORIZON_SECONDS:
-                example.blamed = [[index for index, line_id in ids.items() if line_id in fixed_ids] for ids in written]
+        for example, origins in map(pickle.loads, map(waiting.read, sizes)):
+            if not example.is_backwards and is_mature(example.time, past.time, HORIZON_DAYS):
+                example.blamed = [_blamed(of_hunk, blames.get(example.commit, [])) for of_hunk in origins]
             yield example
 
 
-def _unlabelled(git: Git, commits: list[Commit], fixed_ids: set[int]) -> Iterator[tuple[Example, list[dict[int, int]]]]:
-    """Each example with the ids of the lines that it wrote. Adds those that fixes rewrote to `fixed_ids`."""
-    first_ids: list[int] = []  # per commit, the first line id that it could give
-    with closing(ObjectReader(git)) as objects:
-        sources = _source_entries(git, objects, commits)
-        provenance = Provenance(entry for entries in sources for entry in entries)
-        for commit, entries in zip(commits, sources, strict=True):
-            first_ids.append(provenance.next_id)
-            files = [file for entry in entries if (file := _trace(entry, objects, provenance))]
-            hunks = [hunk for _, _, traced in files for hunk in traced]
-            fixes = is_fix(commit.subject, commit.body) and any(traced.written or traced.erased for traced in hunks)
-            removed = sum(traced.hunk.count(REMOVED) for traced in hunks)
-            if fixes and len(files) <= MAX_FIX_FILES and removed <= MAX_FIX_REMOVED_LINES:
-                for line_id in (line_id for traced in hunks for line_id in traced.erased):
-                    if commit.time - commits[bisect_right(first_ids, line_id) - 1].time <= HORIZON_SECONDS:
-                        fixed_ids.add(line_id)
-            if 1 <= len(hunks) <= MAX_HUNKS and sum(traced.hunk.count(ADDED) for traced in hunks) <= MAX_ADDED_LINES:
-                example = Example(commit.id, commit.time, [file for file, _, _ in files], fixes, False, None)
-                yield example, [traced.written for traced in hunks]
+def _unlabelled(repository: Repository, index: Index, head: str) -> Iterator[tuple[Example, list[_Origins]]]:
+    commit_ids = list(unknown_commits(repository.git, [head], index).parents)
+    cut_off = shallow_boundary(repository.common_dir)
+    with closing(ObjectReader(repository.git)) as objects:
+        attributes = CommittedAttributes(repository.git, objects)
+        for reading, traced in index_commits(index, repository, commit_ids):
+            commit = reading.commit
+            if len(commit.parents) > 1 or commit.id in cut_off:
+                continue
+            marked = attributes.marked(commit.id, list(reading.sources))
+            read = (source_file(path, source.language, source.hunks) for path, source in reading.sources.items())
+            files = [file for file in read if isinstance(file, FileChange) and file.path not in marked]
+            if is_usual_size(files):
+                example = Example(commit.id, commit.time, files, reading.is_fix, False, None)
+                hunks = (pair for file in files for pair in zip(file.hunks, traced[file.path], strict=True))
+                yield example, [_by_index(hunk, new_side.origins) for hunk, new_side in hunks]
                 if _is_worth_undoing(example):
-                    yield Example(commit.id, commit.time, _undone(files), fixes, True, None), []
+                    yield (
+                        Example(commit.id, commit.time, _undone(commit, files, objects), reading.is_fix, True, None),
+                        [],
+                    )
 
 
-def _source_entries(git: Git, objects: ObjectReader, commits: list[Commit]) -> list[list[Entry]]:
-    """Attributes come from the newest commit, so that a file is followed for the whole of its life or not at all."""
-    candidates = [[entry for entry in commit.entries if not reason_by_entry(entry)] for commit in commits]
-    paths = list({entry.path for entries in candidates for entry in entries})
-    marked = CommittedAttributes(git, objects).marked(commits[-1].id, paths)
-    return [[entry for entry in entries if entry.path not in marked] for entries in candidates]
+def _by_index(hunk: Hunk, new_side: list[int]) -> _Origins:
+    indexes = (index for index, line in enumerate(hunk.lines) if line.origin != REMOVED)
+    return {index: origin for index, origin in zip(indexes, new_side, strict=True) if hunk.lines[index].origin == ADDED}
 
 
-def _trace(entry: Entry, objects: ObjectReader, provenance: Provenance) -> _TracedFile | None:
-    versions = read_versions(entry, objects)
-    if isinstance(versions, Reason):
-        return None
-    traced = provenance.trace(entry, versions)
-    file = source_file(entry.path, versions.language, [one.hunk for one in traced])
-    return (file, versions, traced) if isinstance(file, FileChange) else None
+def _blamed(origins: _Origins, blames: list[Blame]) -> list[int]:
+    """A fix that names the commit, but touches none of its lines, blames them all."""
+    blamed = {origin for blame in blames for origin in blame.origins}
+    whole = blames[0].culprit.number if blames and not blamed else None
+    return [index for index, origin in origins.items() if origin in blamed or commit_of(origin) == whole]
 
 
 def _is_worth_undoing(example: Example) -> bool:
@@ -87,6 +90,11 @@ def _is_worth_undoing(example: Example) -> bool:
     )
 
 
-def _undone(files: list[_TracedFile]) -> list[FileChange]:
+def _undone(commit: Commit, files: list[FileChange], objects: ObjectReader) -> list[FileChange]:
     """Diffed afresh: swapping the signs would leave traces of the direction for the model to find."""
-    return [FileChange(file.path, file.language, diff(versions.new, versions.old[0])) for file, versions, _ in files]
+    entries = {entry.path: entry for entry in commit.entries}
+    return [
+        FileChange(file.path, file.language, diff(versions.new, versions.old[0]))
+        for file in files
+        if isinstance(versions := read_versions(entries[file.path], objects), Versions)
+    ]

@@ -1,0 +1,74 @@
+"""How often `undoes-fix` names a real small fix that is applied backwards, and how often it fires on ordinary commits.
+
+Usage: python benchmarks/undone_fixes.py CLONE...
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from clones import indexed
+
+from ccbert_hook.encoding.code_lines import code_lines
+from ccbert_hook.evidence.sites import sites_of
+from ccbert_hook.evidence.undone import undone_fixes
+from ccbert_hook.git.change import Change
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.history.labels import is_usual_size
+from ccbert_hook.history.past import Past
+
+COMMITS = 5000
+MAX_CHANGED_LINES = 24
+# A plain rule of its own, so that fixes which the index fails to recognise count as misses.
+FIX = re.compile(r"(?i)\b(fix(e[sd])?|bug|crash|regression|leak)\b")
+NO_DEFECT = re.compile(r"(?i)\b(typos?|docs?|documentation|lint\w*|tests?|types?|build)\b")
+
+
+def main(sources: list[Path]) -> None:
+    print(
+        "| repository | small fixes | named, at once | named, at `HEAD` | ordinary commits | fired | of all commits |"
+    )
+    print("|---|---|---|---|---|---|---|")
+    for source in sources:
+        with indexed(source) as (repository, past):
+            commit_ids = repository.git.lines("rev-list", "--no-merges", f"--max-count={COMMITS}", "HEAD")
+            changes = [change for change in repository.commits(commit_ids) if is_usual_size(change.files)]
+            fixes = list(filter(_is_small_fix, changes))
+            at_once = [fix.id in _named(repository.between(fix.id, fix.parents[0], ""), past) for fix in fixes]
+            later = [fix.id in _named(change, past) for fix in fixes if (change := _undone_at_head(repository, fix))]
+            fired = {change.id: bool(_named(change, past)) for change in changes}
+        ordinary = [
+            fired[one.id] for one in changes if not FIX.search(one.subject) and "revert" not in one.subject.lower()
+        ]
+        cells = (source.name, len(fixes), _share(at_once), f"{_share(later)} of {len(later)}", f"{len(ordinary):,}")
+        print("|", " | ".join(map(str, (*cells, _share(ordinary), _share(list(fired.values()))))), "|", flush=True)
+
+
+def _is_small_fix(change: Change) -> bool:
+    (hunk, *more) = (hunk for file in change.files for hunk in file.hunks)
+    is_small = not more and hunk.changed_lines <= MAX_CHANGED_LINES and hunk.old_start > 0
+    return is_small and bool(FIX.search(change.subject)) and not NO_DEFECT.search(change.subject)
+
+
+def _undone_at_head(repository: Repository, fix: Change) -> Change | None:
+    """None where its patch no longer applies."""
+    git = repository.git
+    git.run("read-tree", "HEAD")
+    patch = git.run("diff-tree", "-p", fix.id, fix.parents[0], "--", f":(literal){fix.files[0].path}")
+    applied = subprocess.run(["git", "apply", "--cached"], cwd=git.directory, input=patch, capture_output=True)
+    return None if applied.returncode else repository.staged()
+
+
+def _named(change: Change, head: Past) -> set[str]:
+    past = head.index.past(change.parents)
+    code = (code_lines(hunk, file.language) for file in change.files for hunk in file.hunks)
+    return {undoing.edit.commit.id for undoing in undone_fixes(sites_of(change, code, past), past) if undoing}
+
+
+def _share(outcomes: list[bool]) -> str:
+    return f"{sum(outcomes) / len(outcomes):.1%}" if outcomes else "-"
+
+
+if __name__ == "__main__":
+    main([Path(argument).resolve() for argument in sys.argv[1:]])

@@ -1,0 +1,112 @@
+"""`learn` and `backtest`."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import click
+
+from ccbert_hook.assess.assessor import Assessor
+from ccbert_hook.cli.arguments import format_option, model_options
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.history.access import History
+from ccbert_hook.report.wording import count
+from ccbert_hook.settings import MAX_HORIZON_DAYS, read_settings
+
+_REMEDIES = {
+    "shallow clone": "This is a shallow clone, so older history is missing; `git fetch --unshallow` brings it.",
+    "partial clone": "This partial clone lacks some old content, so fixes to it are not known. Nothing was fetched.",
+}
+
+_horizon_option = click.option(
+    "--horizon",
+    type=click.IntRange(1, MAX_HORIZON_DAYS),
+    metavar="DAYS",
+    help="A commit is buggy if a fix blames it this soon.  [default: 180]",
+)
+
+
+@click.command()
+@click.option("--index-only", is_flag=True, help="Leave the levels as they are.")
+@_horizon_option
+@model_options
+def learn(index_only: bool, horizon: int | None, device: str, model: Path | None) -> None:
+    """Index this repository's history, and set its levels."""
+    with _indexed(horizon, overhaul=True) as (history, head):
+        assessor = Assessor(model, device, history)
+        fixes, caveat = history.require([head], lambda past: [commit.is_fix for commit in past.commits()])
+        print(f"Indexed {count(len(fixes), 'commit')}, with {count(sum(fixes), 'bug fix', 'bug fixes')}.")
+        if caveat:
+            print(_REMEDIES[caveat])
+        if index_only:
+            return
+        from ccbert_hook.assess.learnt import save_sample
+        from ccbert_hook.replay.learning import take_sample
+        from ccbert_hook.replay.timeline import Timeline
+        from ccbert_hook.report.learn_report import print_levels
+
+        bundle, sample = assessor.scorer.bundle, take_sample(Timeline(history, head, assessor))
+        save_sample(history.repository.state_folder, bundle, sample)
+        print_levels(sample, sample.levels(bundle.require_calibration(), history.settings))
+
+
+@click.command()
+@click.option(
+    "--commits", type=click.IntRange(1), default=3000, show_default=True, help="How many labelled commits to test."
+)
+@_horizon_option
+@click.option(
+    "--html",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    is_flag=False,
+    flag_value="backtest.html",
+    help="Also write a page with curves and example warnings.  [default name: backtest.html]",
+)
+@format_option
+@model_options
+def backtest(
+    commits: int, horizon: int | None, html: Path | None, format: str, device: str, model: Path | None
+) -> None:
+    """Replay history, and say how good the warnings would have been."""
+    from ccbert_hook.replay.backtest import backtest as run
+    from ccbert_hook.replay.examples import examples
+    from ccbert_hook.replay.timeline import Timeline
+    from ccbert_hook.report.backtest_page import backtest_page
+    from ccbert_hook.report.backtest_report import backtest_json, print_backtest
+
+    if html and not html.parent.is_dir():
+        raise CcbertError(f"{html.parent} is not a folder; give --html a path in one that exists.")
+    with _indexed(horizon, overhaul=False) as (history, head):
+        repository, assessor = history.repository, Assessor(model, device, history)
+        bundle, timeline = assessor.scorer.bundle, Timeline(history, head, assessor)
+        result = run(timeline, commits, bundle.require_calibration().unfix, history.settings)
+        notes = [_REMEDIES[timeline.caveat]] if timeline.caveat else []
+        if any(bundle.seen.get(name) for name in _remote_names(repository)):
+            notes.append("The model was made with this repository, so these figures flatter it.")
+        if format == "json":
+            print(backtest_json(bundle.name, result, notes))
+        else:
+            print_backtest(result, notes)
+        if html:
+            name = (repository.top or repository.common_dir).resolve().name
+            page = backtest_page(name, bundle.name, result, notes, examples(result, timeline))
+            html.write_text(page, encoding="utf-8")
+
+
+@contextmanager
+def _indexed(horizon: int | None, overhaul: bool) -> Iterator[tuple[History, str]]:
+    with closing(Repository()) as repository:
+        settings = read_settings(repository.top)
+        if not (head := find_commit(repository.git, "HEAD")):
+            raise CcbertError("this branch has no commits yet; run the command again once it has.")
+        settings = settings._replace(horizon_days=horizon or settings.horizon_days)
+        with closing(History(repository, settings, [head], may_wait=True, overhaul=overhaul)) as history:
+            yield history, head
+
+
+def _remote_names(repository: Repository) -> list[str]:
+    """As owner/name, which is how a bundle lists the repositories that it has seen."""
+    return re.findall(r"([\w.+-]+/[\w.+-]+?)(?:\.git)?/? \(fetch\)", "\n".join(repository.git.lines("remote", "-v")))

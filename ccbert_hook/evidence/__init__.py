@@ -1,0 +1,1 @@
+"""Findings from the repository's own history."""

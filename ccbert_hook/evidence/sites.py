@@ -1,0 +1,35 @@
+"""A change's hunks, placed in the history of their files."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ccbert_hook.encoding.code_lines import CodeLines
+from ccbert_hook.git.change import ADDED, Change, Hunk
+from ccbert_hook.history.past import Past
+from ccbert_hook.history.provenance import UNKNOWN
+
+
+class Site(NamedTuple):
+    file: int | None  # None for a new file, and for one whose last change is not yet indexed
+    language: str
+    hunk: Hunk
+    code: CodeLines
+    origins: dict[int, int]  # of the old lines that have one, by their index in the hunk
+
+
+def sites_of(change: Change, code: Iterator[CodeLines], past: Past) -> list[Site]:
+    """`code` gives each hunk's in turn."""
+    entries = {entry.path: entry for entry in change.entries}
+    sites = []
+    for file in change.files:
+        entry = entries[file.path]
+        version = past.version(entry.old_paths[0], entry.old_ids[0])
+        # A merge's hunks are against no parent in particular, so their line numbers lead nowhere.
+        lines = past.index.provenance.origins(version) if len(change.parents) == 1 else None
+        for hunk in file.hunks:
+            old_side = [index for index, line in enumerate(hunk.lines) if line.origin != ADDED]
+            first = max(hunk.old_start - 1, 0)
+            found = map(past.true_origin, lines[first : first + len(old_side)] if lines else ())
+            origins = {index: origin for index, origin in zip(old_side, found, strict=False) if origin != UNKNOWN}
+            sites.append(Site(version.file if version else None, file.language, hunk, next(code), origins))
+    return sites

@@ -1,0 +1,141 @@
+"""The index's SQLite file. It is a cache: one that is damaged, or was made from other inputs, is thrown away."""
+
+import json
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+FORMAT = 1  # also stands for the rules that fill the tables
+_SCHEMA = """
+CREATE TABLE inputs (shallow INTEGER NOT NULL);
+CREATE TABLE commits (
+    number INTEGER PRIMARY KEY,     -- in the order of indexing, which differs between clones
+    id TEXT NOT NULL UNIQUE,
+    rank INTEGER NOT NULL,          -- the same in every clone, and higher than that of any ancestor
+    time INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    ancestry BLOB NOT NULL,
+    files BLOB,                     -- null for merges and sweeps
+    is_fix INTEGER NOT NULL,
+    is_merge INTEGER NOT NULL,
+    culprits TEXT NOT NULL,         -- the hashes that its message blames
+    has_gaps INTEGER NOT NULL       -- this clone lacked some of its content
+);
+CREATE INDEX commits_with_gaps ON commits (number) WHERE has_gaps;
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY,
+    number INTEGER NOT NULL,
+    rank INTEGER NOT NULL,
+    file INTEGER NOT NULL,          -- the id of its first version, so it outlasts renames
+    key INTEGER NOT NULL,           -- of path and blob
+    path BLOB NOT NULL,
+    base INTEGER,
+    origins BLOB                    -- the edits to those of `base`; null if it was not read as source
+);
+CREATE INDEX versions_by_key ON versions (key, rank);
+CREATE INDEX versions_by_file ON versions (file, rank);
+CREATE TABLE edits (                -- the hunks of small fixes
+    id INTEGER PRIMARY KEY,
+    number INTEGER NOT NULL,
+    file INTEGER NOT NULL,
+    path BLOB NOT NULL,
+    language TEXT NOT NULL,
+    hunk TEXT NOT NULL,
+    written BLOB NOT NULL,          -- these three are line origins
+    erased BLOB NOT NULL,
+    nearby BLOB NOT NULL
+);
+CREATE INDEX edits_by_commit ON edits (number);
+CREATE TABLE edit_keys (file INTEGER, key INTEGER, edit INTEGER, PRIMARY KEY (file, key, edit)) WITHOUT ROWID;
+CREATE TABLE ignore_lists (rank INTEGER NOT NULL, number INTEGER NOT NULL, ignored BLOB NOT NULL);
+CREATE TABLE aliases (origin INTEGER PRIMARY KEY, older INTEGER NOT NULL);
+"""
+_PAGE_CACHE_KILOBYTES = 65536
+_SECONDS_PER_WAIT = 0.2  # SQLite does not hear Ctrl-C while it waits
+_NOT_DAMAGE = {
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
+    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
+}
+
+
+class DamageError(Exception):
+    def __init__(self) -> None:
+        super().__init__("its tables contradict themselves")
+
+
+_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, DamageError)
+FAULTS = (*_SIGNS_OF_DAMAGE, OSError)
+
+
+def is_damage(fault: Exception) -> bool:
+    """As opposed to a disk that is full, read-only or in use."""
+    return isinstance(fault, _SIGNS_OF_DAMAGE) and _code(fault) not in _NOT_DAMAGE
+
+
+def open_existing(path: Path, shallow: int) -> sqlite3.Connection | None:
+    """None unless the file is there, and was made by these rules from the same shallow boundary."""
+    if not path.exists():
+        return None
+    database = _connect(path)
+    try:
+        has_format = database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
+        if has_format and database.execute("SELECT shallow FROM inputs").fetchall() == [(shallow,)]:
+            return _tuned(database)
+    except sqlite3.Error as fault:
+        if not is_damage(fault):
+            database.close()
+            raise
+    database.close()
+    return None
+
+
+def create(path: Path, shallow: int) -> sqlite3.Connection:
+    """Call with the lock held."""
+    discard(path)
+    database = _tuned(_connect(path))
+    database.execute("PRAGMA journal_mode = WAL")  # so that a commit reads while an indexer writes
+    start = f"INSERT INTO inputs VALUES ({shallow:d}); PRAGMA user_version = {FORMAT:d};"
+    database.executescript(f"BEGIN; {_SCHEMA} {start} COMMIT;")
+    return database
+
+
+def discard(path: Path) -> None:
+    for ending in ("", "-wal", "-shm"):
+        path.with_name(path.name + ending).unlink(missing_ok=True)
+
+
+@contextmanager
+def writers_lock(path: Path, wait: bool) -> Iterator[bool]:
+    """Gives whether it was had. It is SQLite's own lock on an empty file, which a killed process lets go of."""
+    lock = path.with_suffix(".lock")
+    if lock.exists() and lock.stat().st_size:
+        lock.write_bytes(b"")
+    with closing(sqlite3.connect(lock, timeout=_SECONDS_PER_WAIT if wait else 0)) as holder:
+        while not (is_held := _try_to_hold(holder)) and wait:
+            pass
+        yield is_held
+
+
+def _try_to_hold(holder: sqlite3.Connection) -> bool:
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as fault:
+        if _code(fault) != sqlite3.SQLITE_BUSY:
+            raise
+        return False
+    return True
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=1)
+
+
+def _tuned(database: sqlite3.Connection) -> sqlite3.Connection:
+    database.executescript(f"PRAGMA synchronous = NORMAL; PRAGMA cache_size = -{_PAGE_CACHE_KILOBYTES}")
+    return database
+
+
+def _code(fault: Exception) -> int:
+    return int(getattr(fault, "sqlite_errorcode", 0)) & 0xFF

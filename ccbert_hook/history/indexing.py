@@ -1,0 +1,91 @@
+"""Adds commits to the index. Each batch is a transaction, so a killed run loses one batch at most."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+from ccbert_hook.git.clone import is_partial, present_blobs, shallow_boundary
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.history.past import Index
+from ccbert_hook.history.provenance import Replacement
+from ccbert_hook.history.reading import Reader, Reading
+from ccbert_hook.history.recording import Recorder
+
+_COMMITS_PER_BATCH = 128
+_COMMITS_WORTH_A_PROCESS = 500
+_COMMITS_WORTH_LISTING_BLOBS = 50
+_MAX_PROCESSES = 4  # the one writer keeps up with no more
+
+_workers_reader: Reader
+
+
+def index_commits(
+    index: Index,
+    repository: Repository,
+    commit_ids: Sequence[str],
+    fix_pattern: str = "",
+    in_parallel: bool = False,
+    max_files: int | None = None,
+) -> Iterator[tuple[Reading, dict[str, list[Replacement]]]]:
+    """Gives each commit as it is recorded. Parents must come first. Readings made in parallel have no hunks."""
+    lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and is_partial(repository.common_dir)
+    present = frozenset(present_blobs(repository.git)) if lacks_blobs else None
+    new_reader = partial(Reader, repository.git, fix_pattern, present)
+    batches = [commit_ids[at : at + _COMMITS_PER_BATCH] for at in range(0, len(commit_ids), _COMMITS_PER_BATCH)]
+    processes = min(os.cpu_count() or 1, _MAX_PROCESSES, len(commit_ids) // _COMMITS_WORTH_A_PROCESS)
+    with closing(new_reader()) as reader:
+        recorder = Recorder(index, reader, shallow_boundary(repository.common_dir))
+        read_here = (reader.read(batch, max_files=max_files) for batch in batches)
+        for readings in (
+            _read_in_parallel(new_reader, batches, processes) if in_parallel and processes > 1 else read_here
+        ):
+            with index.database:
+                for reading in readings:
+                    yield reading, recorder.add(reading)
+
+
+def _read_in_parallel(
+    new_reader: partial[Reader], batches: list[Sequence[str]], processes: int
+) -> Iterator[list[Reading]]:
+    from concurrent.futures import Future, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    os.environ["PYTHONSAFEPATH"] = "1"  # or the workers would import the repository's own modules as they start
+    with ProcessPoolExecutor(processes, get_context("spawn"), _start_worker, (new_reader,)) as pool:
+        ahead: deque[Future[list[Reading]]] = deque()  # bounded, so that memory stays flat
+        for batch in batches:
+            ahead.append(pool.submit(_read_batch, batch))
+            if len(ahead) > 2 * processes:
+                yield ahead.popleft().result()
+        yield from (future.result() for future in ahead)
+
+
+def _start_worker(new_reader: partial[Reader]) -> None:
+    import gc
+    from threading import Thread
+
+    global _workers_reader
+    gc.set_threshold(100_000)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    Thread(target=_exit_with_parent, daemon=True).start()
+    _workers_reader = new_reader()
+
+
+def _exit_with_parent() -> None:
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _read_batch(commit_ids: Sequence[str]) -> list[Reading]:
+    readings = []
+    for reading in _workers_reader.read(commit_ids):
+        for source in reading.sources.values():
+            source.hunks = []
+        readings.append(reading)
+    return readings

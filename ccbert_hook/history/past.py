@@ -1,0 +1,166 @@
+"""What the index knows as of a commit. Nothing from later, or from other branches, is ever seen."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ccbert_hook.git.change import Hunk, Line
+from ccbert_hook.history.ancestry import Ancestry
+from ccbert_hook.history.cores import key_of
+from ccbert_hook.history.database import DamageError
+from ccbert_hook.history.provenance import UNKNOWN, Origins, Provenance, Version, commit_of, unpack
+
+ANY_FILE = 0
+RANK_TIE_BITS = 32  # a rank is the commit's depth, with the start of its hash to break ties
+_COMMIT = "commits.number, commits.id, commits.rank, time, subject, is_fix, is_merge"
+
+
+class PastCommit(NamedTuple):
+    number: int
+    id: str
+    rank: int
+    time: int
+    subject: str
+    is_fix: bool
+    is_merge: bool
+
+
+class PastEdit(NamedTuple):
+    """One hunk of a small fix."""
+
+    id: int
+    commit: PastCommit
+    file: int
+    path: str
+    language: str
+    hunk: Hunk
+    written: Origins
+    erased: Origins
+    nearby: Origins
+
+    @property
+    def lines(self) -> int:
+        return len(self.written) + len(self.erased)
+
+
+class Index:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self.database = database
+        self.provenance = Provenance(database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __contains__(self, commit_id: object) -> bool:
+        return self.database.execute("SELECT 1 FROM commits WHERE id = ?", (commit_id,)).fetchone() is not None
+
+    def is_whole(self) -> bool:
+        """Sound, and made from a clone that lacked nothing."""
+        has_gaps = self.database.execute("SELECT 1 FROM commits WHERE has_gaps").fetchone()
+        return not has_gaps and self.database.execute("PRAGMA quick_check(1)").fetchall() == [("ok",)]
+
+    def past(self, commit_ids: Iterable[str]) -> "Past":
+        """Those commits, which must be indexed, and their ancestors."""
+        query = "SELECT ancestry, rank, time FROM commits WHERE id = ?"
+        rows = [self.database.execute(query, (commit_id,)).fetchone() for commit_id in commit_ids]
+        if None in rows:
+            raise DamageError
+        ancestry = Ancestry.union(Ancestry(row[0]) for row in rows)
+        return Past(self, ancestry, max((row[1] for row in rows), default=0), max((row[2] for row in rows), default=0))
+
+    def commit(self, number: int) -> PastCommit:
+        if not (row := self.database.execute(f"SELECT {_COMMIT} FROM commits WHERE number = ?", (number,)).fetchone()):
+            raise DamageError
+        return PastCommit(*row)
+
+    def lines_edited_by(self, fix_number: int) -> int:
+        rows = self.database.execute("SELECT written, erased FROM edits WHERE number = ?", (fix_number,))
+        return sum(len(unpack(origins)) for row in rows for origins in row)
+
+    def edit(self, edit_id: int) -> PastEdit:
+        query = "SELECT number, file, path, language, hunk, written, erased, nearby FROM edits WHERE id = ?"
+        if not (row := self.database.execute(query, (edit_id,)).fetchone()):
+            raise DamageError
+        number, file, path, language, hunk, *origins = row
+        old_start, new_start, lines = json.loads(hunk)
+        hunk = Hunk(old_start, new_start, list(map(Line._make, lines)))
+        return PastEdit(edit_id, self.commit(number), file, os.fsdecode(path), language, hunk, *map(unpack, origins))
+
+
+class Past:
+    def __init__(self, index: Index, ancestry: Ancestry, rank: int, time: int) -> None:
+        self.index = index
+        self.ancestry = ancestry
+        self.rank = rank
+        self.time = time  # the newest commit's, as a staged change has none of its own
+        self._database = index.database
+
+    def version(self, path: str, blob: str) -> Version | None:
+        return self.index.provenance.find(self.ancestry, path, blob)
+
+    def commit_named(self, short_id: str) -> PastCommit | None:
+        rows = self._database.execute(f"SELECT {_COMMIT} FROM commits WHERE id BETWEEN ?1 AND ?1 || 'g'", (short_id,))
+        found = [PastCommit(*row) for row in rows if row[0] in self.ancestry]
+        return found[0] if len(found) == 1 else None
+
+    def commits(self) -> Iterator[PastCommit]:
+        rows = self._database.execute(f"SELECT {_COMMIT} FROM commits ORDER BY number")
+        return (PastCommit(*row) for row in rows if row[0] in self.ancestry)
+
+    @cached_property
+    def ignored(self) -> frozenset[int]:
+        """The commits that .git-blame-ignore-revs lists."""
+        rows = self._database.execute("SELECT number, ignored FROM ignore_lists ORDER BY rank DESC")
+        return frozenset(next((unpack(ignored) for number, ignored in rows if number in self.ancestry), ()))
+
+    def commits_since(self, commit: PastCommit) -> int:
+        return (self.rank >> RANK_TIE_BITS) - (commit.rank >> RANK_TIE_BITS)
+
+    def counts(self, number: int) -> bool:
+        return number in self.ancestry and number not in self.ignored
+
+    def true_origin(self, origin: int) -> int:
+        """Looks through ignored commits."""
+        while commit_of(origin) in self.ignored:
+            older = self._database.execute("SELECT older FROM aliases WHERE origin = ?", (origin,)).fetchone()
+            origin = older[0] if older and older[0] < origin else UNKNOWN
+        return origin
+
+    def edits_that_wrote(self, origins: Iterable[int]) -> set[int]:
+        wanted = set(origins) - {UNKNOWN}
+        return {
+            edit_id
+            for number in set(map(commit_of, wanted))
+            for edit_id, written in self._database.execute("SELECT id, written FROM edits WHERE number = ?", (number,))
+            if not wanted.isdisjoint(unpack(written))
+        }
+
+    def edits_with_keys(self, file: int, keys: Iterable[int]) -> set[int]:
+        query = """SELECT edit, number FROM edit_keys JOIN edits ON id = edit
+                   WHERE edit_keys.file = ? AND key IN (SELECT value FROM json_each(?))"""
+        rows = self._database.execute(query, (file, json.dumps(list(keys))))
+        return {edit_id for edit_id, number in rows if self.counts(number)}
+
+    def changes_to(self, file: int) -> Iterator[tuple[PastCommit, Sequence[int]]]:
+        """Newest first, each with all the files that it changed. Merges and sweeps are left out."""
+        query = f"""SELECT {_COMMIT}, files FROM versions JOIN commits USING (number)
+                    WHERE file = ? AND versions.rank <= ? AND files IS NOT NULL ORDER BY versions.rank DESC"""
+        rows = self._database.execute(query, (file, self.rank))
+        return ((PastCommit(*row[:-1]), unpack(row[-1])) for row in rows if self.counts(row[0]))
+
+    def path_of(self, file: int) -> str | None:
+        """None once it has been deleted."""
+        query = "SELECT number, key, path FROM versions WHERE file = ? AND rank <= ? ORDER BY rank DESC"
+        for number, key, path in self._database.execute(query, (file, self.rank)):
+            if number in self.ancestry:
+                return None if key == key_of(os.fsdecode(path), "") else os.fsdecode(path)
+        return None
+
+    @property
+    def has_gaps(self) -> bool:
+        return any(
+            row[0] in self.ancestry for row in self._database.execute("SELECT number FROM commits WHERE has_gaps")
+        )

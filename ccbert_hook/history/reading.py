@@ -1,0 +1,143 @@
+"""Reads commits for the index. It needs nothing from the index, so several processes can share the work."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from ccbert_hook.encoding.code_lines import code_lines
+from ccbert_hook.git.change import REMOVED, Hunk, Reason
+from ccbert_hook.git.files import MAX_LINE_CHARACTERS, read_versions, reason_by_entry
+from ccbert_hook.git.hunks import diff
+from ccbert_hook.git.listing import Commit, Entry, list_commits, list_without_files
+from ccbert_hook.git.objects import GitObject, ObjectReader
+from ccbert_hook.git.process import Git, GitError
+from ccbert_hook.git.walking import TooFarError
+from ccbert_hook.history.cores import core_of, edit_key, key_of
+from ccbert_hook.history.fixes import is_fix, is_revert
+from ccbert_hook.history.shapes import faulty_lines
+from ccbert_hook.history.splices import Leniency, Splice, splice_of
+
+IGNORE_FILE = ".git-blame-ignore-revs"
+MAX_FIX_FILES, MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
+_MAX_FIX_HUNK_LINES = 300
+_MAX_TELLING_HUNKS = 3
+_CACHED_BLOBS = 128
+_ENTRIES_PER_FILE_READ = 20  # files that are only listed cost that much less
+
+
+class FixEdit(NamedTuple):
+    position: int  # among the file's hunks
+    hunk: Hunk
+    keys: set[int]  # what a later hunk that undoes it is found by
+    shape_keys: set[int]  # the same for one, in any file, that repeats the bug
+
+
+@dataclass(slots=True)
+class Source:
+    """A source file's edits. The lists have an item for each parent."""
+
+    language: str
+    old_lengths: list[int]
+    splices: list[list[Splice]]
+    hunks: list[Hunk]  # against the first parent
+    fix_edits: list[FixEdit] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class Reading:
+    commit: Commit
+    sources: dict[str, Source] = field(default_factory=dict)  # by path
+    is_fix: bool = False
+    has_gaps: bool = False
+
+
+class _Objects(ObjectReader):
+    """A commit's old blob is usually the new one of a commit just before."""
+
+    def __init__(self, git: Git, present: frozenset[str] | None) -> None:
+        super().__init__(git)
+        self._present = present
+        self._cached = lru_cache(_CACHED_BLOBS)(super().read)
+
+    def read(self, name: bytes) -> GitObject | None:
+        return self._cached(name) if self._present is None or name.decode() in self._present else None
+
+
+class Reader:
+    def __init__(self, git: Git, fix_pattern: str = "", present: frozenset[str] | None = None) -> None:
+        """`present` holds the blobs of a partial clone, where asking for an absent one costs a process."""
+        self._git = git
+        self._fix_pattern = fix_pattern
+        self._present = present
+        self.objects = _Objects(git, present)
+
+    def close(self) -> None:
+        self.objects.close()
+
+    def read(
+        self, commit_ids: Sequence[str], leniency: Leniency | None = None, max_files: int | None = None
+    ) -> Iterator[Reading]:
+        """With `max_files`, it reads nothing and raises TooFarError if there is much to read."""
+        listed = self._list(commit_ids)
+        if max_files is not None:
+            entries = [entry for commit, _ in listed for entry in commit.entries]
+            is_long = len(entries) > _ENTRIES_PER_FILE_READ * max_files or any(
+                one.path == IGNORE_FILE for one in entries
+            )
+            if is_long or sum(not reason_by_entry(entry) for entry in entries) > max_files:
+                raise TooFarError
+        for commit, is_listed in listed:
+            yield self._read(commit, leniency) if is_listed else Reading(commit, has_gaps=True)
+
+    def _list(self, commit_ids: Sequence[str]) -> list[tuple[Commit, bool]]:
+        try:
+            return [(commit, True) for commit in list_commits(self._git, commit_ids, self._present is None)]
+        except GitError:
+            return [
+                self._list([commit.id])[0] if has_tree and len(commit_ids) > 1 else (commit, False)
+                for commit, has_tree in list_without_files(self._git, commit_ids)
+            ]
+
+    def _read(self, commit: Commit, leniency: Leniency | None) -> Reading:
+        reading = Reading(commit)
+        says_fix = len(commit.parents) == 1 and is_fix(commit.subject, commit.body, self._fix_pattern)
+        leniency = leniency or (Leniency.LINE_BREAKS if says_fix else Leniency.PUNCTUATION)
+        for entry in commit.entries:
+            source = reason_by_entry(entry) or self._source(entry, leniency, says_fix)
+            if isinstance(source, Source):
+                reading.sources[entry.path] = source
+            reading.has_gaps |= source is Reason.MISSING
+        sources = reading.sources.values()
+        reading.is_fix = any(source.fix_edits for source in sources)
+        if reading.is_fix:
+            removed = sum(hunk.count(REMOVED) for source in sources for hunk in source.hunks)
+            is_small = len(sources) <= MAX_FIX_FILES and removed <= MAX_FIX_REMOVED_LINES
+            # In a fix of many hunks most are not the bug, and a revert does not say where the bug was.
+            shows_the_bug = sum(len(source.fix_edits) for source in sources) <= _MAX_TELLING_HUNKS
+            shows_the_bug &= not is_revert(commit.subject)
+            for source in sources:
+                kept = (edit for edit in source.fix_edits if is_small and _fits(edit.hunk))
+                source.fix_edits = [edit if shows_the_bug else edit._replace(shape_keys=set()) for edit in kept]
+        return reading
+
+    def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> Source | Reason:
+        versions = read_versions(entry, self.objects)
+        if isinstance(versions, Reason):
+            return versions
+        source = Source(versions.language, [old.count(b"\n") for old in versions.old], [], [])
+        for old in versions.old:
+            hunks = diff(old, versions.new)
+            code = [code_lines(hunk, source.language) for hunk in hunks]
+            source.splices.append([splice_of(*pair, leniency) for pair in zip(hunks, code, strict=True)])
+            source.hunks = source.hunks or hunks
+            for position, (hunk, lines) in enumerate(zip(hunks, code, strict=True) if says_fix else ()):
+                core = core_of(hunk, lines, source.language)
+                if "".join(core.old) != "".join(core.new):
+                    keys = {edit_key(core.new, core.old), *(key_of(lines.code[index]) for index in lines.erased)}
+                    source.fix_edits.append(FixEdit(position, hunk, keys, set(faulty_lines(hunk, lines))))
+        return source
+
+
+def _fits(hunk: Hunk) -> bool:
+    return len(hunk.lines) <= _MAX_FIX_HUNK_LINES and all(len(line.text) <= MAX_LINE_CHARACTERS for line in hunk.lines)

@@ -1,0 +1,1 @@
+"""Scores past commits as the hook would have: to set the levels, and to test the warnings."""
