@@ -26,13 +26,17 @@ def main(source: Path) -> None:
             if (culprit := past.commit_named(short_id.lower()))
         }
         fixes = {fix for fix, _ in declared}
+        of_source = {change.id for change in repository.commits([fix.id for fix in fixes]) if change.files}
         mined = {(blame.fix, blame.culprit) for blame in blames(past, trust_messages=False)}
     found = {link for link in mined if link[0] in fixes}
     print("| links from a fix to its culprit | declared | precision | recall | F1 |\n|---|---|---|---|---|")
     _print_row("all", declared, found)
-    _print_row("of fixes that it recognises", {link for link in declared if link[0].is_fix}, found)
-    _print_row("within two years", _within_two_years(declared), _within_two_years(found))
-    _print_row("all, by the subject alone", declared, {link for link in found if is_fix(link[0].subject, "")})
+    to_source = {link for link in declared if link[0].id in of_source}
+    _print_row("where the fix changes source", to_source, found)
+    _print_row("those within two years", _within_two_years(to_source), _within_two_years(found))
+    _print_row(
+        "those, with no trailer to mark the fix", to_source, {one for one in found if is_fix(one[0].subject, "")}
+    )
     named, blamed = ({culprit for _, culprit in links} for links in (declared, mined))
     print(f"\nAll fixes blame {len(blamed):,} commits, among them {len(blamed & named):,} of the {len(named):,} named.")
 
