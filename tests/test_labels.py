@@ -48,6 +48,40 @@ def test_late_fixes_and_other_edits_blame_nobody(repo, day, message):
     assert blamed_lines(repo)[start] == []
 
 
+def test_a_fix_blames_one_commit(repo):
+    start = commit_on(repo, 0, {"a.py": numbered(60)})
+    edits = {20: BUG, 21: "step = 2"}
+    most = commit_on(repo, 1, {"a.py": numbered(60, edits)})
+    least = commit_on(repo, 2, {"a.py": numbered(60, edits | {22: "other = 3"})})
+    unguarded = commit_on(repo, 3, {"a.py": numbered(60, edits | {22: "other = 3"}), "b.py": "use(x)\n"})
+    commit_on(repo, 4, {"a.py": numbered(60)}, "Fix an overflow")
+    commit_on(repo, 5, {"b.py": "check(x)\nuse(x)\n"}, "Fix a crash")
+    commit_on(repo, 900, {"c.py": "x = 1\n"})
+    blamed = blamed_lines(repo)
+    assert [blamed[commit] for commit in (start, most, least, unguarded)] == [[], [BUG, "step = 2"], [], ["use(x)"]]
+
+
+def test_trailers_and_reverts_name_the_culprit(repo):
+    start = commit_on(repo, 0, {"a.py": numbered()})
+    named = commit_on(repo, 1, {"b.py": "mode = 1\n"})
+    commit_on(repo, 2, {"a.py": numbered(edits={20: BUG})}, f'Allow for the mode\n\nFixes: {named[:12]} ("Change")')
+    reverted = commit_on(repo, 3, {"a.py": numbered(edits={20: BUG}) + "extra = 1\n"})
+    repo.git("revert", "--no-commit", reverted)
+    commit_on(repo, 4, None, (repo.path / ".git/MERGE_MSG").read_text())
+    commit_on(repo, 900, {"c.py": "x = 1\n"})
+    blamed = blamed_lines(repo)
+    assert [blamed[commit] for commit in (start, named, reverted)] == [[], ["mode = 1"], ["extra = 1"]]
+
+
+def test_blame_passes_over_ignored_revisions_and_fixes_to_tests(repo):
+    guilty = commit_on(repo, 0, {"a.py": numbered(edits={20: BUG}), "tests/test_a.py": "assert a\n"})
+    sweep = commit_on(repo, 1, {"a.py": numbered(edits={20: BUG.replace("size", "length")})})
+    commit_on(repo, 2, {"a.py": numbered()}, "Fix an overflow")
+    commit_on(repo, 3, {"tests/test_a.py": "assert b\n"}, f"Fix a crash\n\nFixes: {sweep}")
+    commit_on(repo, 900, {".git-blame-ignore-revs": sweep})
+    assert [blamed_lines(repo)[commit] for commit in (guilty, sweep)] == [[BUG], []]
+
+
 def test_small_fix_is_also_stored_backwards(repo):
     commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
     commit_on(repo, 1, {"a.py": numbered()}, "Fix an overflow")
@@ -62,6 +96,17 @@ def test_small_fix_is_also_stored_backwards(repo):
         ("fix(parser): handle empty input", "", True),
         ("Stop leaking a socket", 'Fixes: 0123456789ab ("Add sockets")', True),
         ("Avoid a crash on exit", "", True),
+        ("Fix an overflow, and add tests", "", True),
+        ("Fix the parsing of comments", "", True),
+        ('Revert "Add sockets"', "", True),
+        ('Revert "Revert "Add sockets""', "This reverts commit 0123456789ab.", False),
+        ('Reapply "Fix a leak"', "", True),
+        ("fix(docs): a dead link", "", False),
+        ("Fix lint errors", "", False),
+        ("Fix the flaky socket test", "", False),
+        ("net: fix build with clang", "Fixes: 0123456789ab", False),
+        ("Add fixed-width columns", "", False),
+        ("fixup! Add sockets", "", False),
         ("Add a prefix option", "", False),
         ("Fix the docs", "", False),
         ("feat: report bugs by mail", "", False),

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from conftest import PROJECT, Folder, long_source, new_repository
+from histories import UNGUARDED, with_a_fix
 
 SHIPPED_FILES = ("ccbert_hook", "model_training", "hooks", "pyproject.toml", "README.md", "LICENSE")
 
@@ -34,6 +35,7 @@ def test_wheel_works_alone_without_torch(published, repo, tmp_path):
     assert repo.run("git", "commit", "-m", "Start", check=True).stderr.startswith("ccbert: high risk")
     from_wheel = repo.run(scripts / "ccbert-hook", "scan", "HEAD", "--format", "json", check=True).stdout
     assert json.loads(from_wheel)["changes"][0]["risk"] == pytest.approx(repo.changes("scan", "HEAD")[0]["risk"])
+    repo.run(scripts / "ccbert-hook", "backtest", "--html", tmp_path / "page.html", check=True)
     for command, remedy in (
         (("ccbert-hook", "check", "--device", "cuda"), "`gpu` extra"),
         (("ccbert-train", "evaluate"), "[train]"),
@@ -46,7 +48,8 @@ def test_wheel_works_alone_without_torch(published, repo, tmp_path):
 def test_pre_commit_framework(published, repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "cache"))
     published.run("pre-commit", "validate-manifest", ".pre-commit-hooks.yaml", check=True)
-    entry = {"repo": published.path.as_uri(), "rev": published.git("rev-parse", "HEAD"), "hooks": [{"id": "ccbert"}]}
+    hooks = [{"id": "ccbert"}, {"id": "ccbert-learn"}]
+    entry = {"repo": published.path.as_uri(), "rev": published.git("rev-parse", "HEAD"), "hooks": hooks}
     start = repo.commit({".pre-commit-config.yaml": json.dumps({"repos": [entry]}), "a.py": "x = 1\n"})
     repo.run("pre-commit", "install", check=True)
 
@@ -62,3 +65,8 @@ def test_pre_commit_framework(published, repo, tmp_path, monkeypatch):
     ranged = repo.run("pre-commit", "run", "--from-ref", start, "--to-ref", "HEAD", check=True).stdout
     assert "2 commits: 1 high, 1 low" in ranged
     assert "nothing to score" in repo.run("pre-commit", "run", "--all-files", check=True).stdout
+
+    fix = with_a_fix(repo)
+    repo.write({"cart.py": UNGUARDED})
+    assert fix[:9] in repo.run("git", "commit", "-am", "Simplify", check=True).stderr
+    assert "1 bug fix" in repo.run("pre-commit", "run", "ccbert-learn", "--hook-stage=manual", check=True).stdout

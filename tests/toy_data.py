@@ -3,7 +3,7 @@
 import random
 import sys
 
-from conftest import new_repository
+from histories import import_commits
 
 CALLS = ["hazard", "update", "render", "notify"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}  # toy models gain nothing from more, and crawl on a busy machine
@@ -21,14 +21,7 @@ def train_in_two_processes(folder, arguments):
 
 def import_history(path, commits):
     """Each commit is (day, message, the new text of app.py). Returns the repository."""
-    stream = ""
-    for day, message, text in commits:
-        time = 1_500_000_000 + 86400 * day
-        stream += f"commit refs/heads/main\ncommitter test <test> {time} +0000\ndata {len(message)}\n{message}\n"
-        stream += f"M 100644 inline app.py\ndata {len(text)}\n{text}\n"
-    repository = new_repository(path)
-    repository.git("fast-import", "--quiet", stdin=stream)
-    return repository
+    return import_commits(path, [(day, message, {"app.py": text}) for day, message, text in commits])
 
 
 def write_history(path, seed):

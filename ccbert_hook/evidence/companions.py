@@ -35,7 +35,7 @@ def _of(file: int, path: str, changed: Collection[int], past: Past) -> Iterator[
     for other, together in Counter(other for _, files in changes for other in files).items():
         if other in changed or together < _MIN_SHARE * len(changes):
             continue
-        latest, its_files = next(past.changes_to(other))
+        ((latest, its_files),) = islice(past.changes_to(other), 1)
         was_just_done_apart = file not in its_files and past.commits_since(latest) < _COMMITS_IN_A_SERIES
         if not was_just_done_apart and (other_path := past.path_of(other)):
             last_together = next(commit for commit, files in changes if other in files)

@@ -1,6 +1,5 @@
 """The index's SQLite file. It is a cache: one that is damaged, or was made from other inputs, is thrown away."""
 
-import json
 import sqlite3
 import zlib
 from collections.abc import Iterator
@@ -65,7 +64,8 @@ class DamageError(Exception):
         super().__init__("its tables contradict themselves")
 
 
-_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, zlib.error, json.JSONDecodeError, DamageError)
+# SQLite does not notice damage inside a value, which shows only when the value is used.
+_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, DamageError, zlib.error, ValueError, TypeError, LookupError)
 FAULTS = (*_SIGNS_OF_DAMAGE, OSError)
 
 
