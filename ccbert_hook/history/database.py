@@ -55,7 +55,7 @@ _PAGE_CACHE_KILOBYTES = 65536
 _SECONDS_PER_WAIT = 0.2  # SQLite does not hear Ctrl-C while it waits
 _NOT_DAMAGE = {
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
-    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
+    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
 }
 
 
@@ -70,7 +70,7 @@ FAULTS = (*_SIGNS_OF_DAMAGE, OSError)
 
 
 def is_damage(fault: Exception) -> bool:
-    """As opposed to a disk that is full, read-only or in use."""
+    """As opposed to a file that is in use or out of reach, or a full disk."""
     return isinstance(fault, _SIGNS_OF_DAMAGE) and _code(fault) not in _NOT_DAMAGE
 
 

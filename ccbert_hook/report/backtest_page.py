@@ -7,7 +7,7 @@ from pathlib import Path
 from string import Template
 
 from rich.console import Console
-from rich.terminal_theme import MONOKAI
+from rich.terminal_theme import TerminalTheme
 
 from ccbert_hook.replay.backtest import Backtest
 from ccbert_hook.replay.examples import Example
@@ -18,6 +18,8 @@ from ccbert_hook.report.warning import render_warning
 from ccbert_hook.report.wording import cite
 
 _COLUMNS = 100
+_DARK, _LIGHT = (12, 12, 12), (230, 230, 230)
+_THEME = TerminalTheme(_DARK, _LIGHT, [_DARK, (255, 128, 120), (126, 220, 135), (240, 200, 90), *[_LIGHT] * 4])
 
 
 def backtest_page(name: str, model: str, result: Backtest, notes: Sequence[str], examples: Iterable[Example]) -> str:
@@ -50,7 +52,7 @@ def _example(example: Example) -> str:
     outcome = f"Blamed by {cite(fix.id, fix.subject)} on {wording.day(fix.time)}." if fix else "No fix blamed it."
     console = Console(file=io.StringIO(), record=True, width=_COLUMNS, color_system="standard", no_color=False)
     render_warning(console, example.assessment)
-    warning = console.export_html(theme=MONOKAI, inline_styles=True, code_format="{code}")
+    warning = console.export_html(theme=_THEME, inline_styles=True, code_format="{code}")
     about = f"{cite(commit.id, commit.subject)}, {wording.day(commit.time)}. {outcome}"
     return f"<h3>{_text(example.title)}</h3><p>{_text(about)}</p><pre>{warning}</pre>"
 

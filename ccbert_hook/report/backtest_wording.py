@@ -21,7 +21,7 @@ def _per_100(share: float) -> str:
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "warned": ("warnings per 100 commits", _per_100),
     "precision": ("precision, %", _per_100),
-    "precision_of_high": ("precision of `high`, %", _per_100),
+    "precision_of_high": ("precision of high, %", _per_100),
     "recall": ("recall, %", _per_100),
     "auc": ("AUC", "{:.3f}".format),
     "recall_by_lines": ("recall at 20% of lines, %", _per_100),
