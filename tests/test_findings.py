@@ -67,12 +67,19 @@ def test_guard_dropped_among_other_edits(repo):
     assert undone(repo.staged()) == [fix]
 
 
-@pytest.mark.parametrize("message", ["Handle an empty cart", "Fix a typo", "docs: fix the example"])
+@pytest.mark.parametrize("message", ["Handle an empty cart", "Fix a typo", "docs: fix the example", "Fix lint"])
 def test_undoing_what_was_no_fix(repo, message):
     repo.commit({"cart.py": UNGUARDED})
     repo.commit({"cart.py": GUARDED}, message)
     repo.stage({"cart.py": UNGUARDED})
     assert undone(repo.staged()) == []
+
+
+def test_undoing_a_repair_of_the_build(repo):
+    repo.commit({"a.c": "int size = length(text);\n"})
+    repair = repo.commit({"a.c": "int size = (int) length(text);\n"}, "Fix the build on Windows")
+    repo.stage({"a.c": "int size = length(text);\n"})
+    assert undone(repo.staged()) == [repair]
 
 
 def test_the_teams_own_pattern(repo):

@@ -1,7 +1,7 @@
 import pytest
 from conftest import numbered
 
-from ccbert_hook.history.fixes import is_fix
+from ccbert_hook.history.fixes import Sort, sort_of
 from model_training.corpus.mining import mine
 
 BUG = "limit = size + 1"
@@ -40,7 +40,9 @@ def test_blame_follows_a_line_through_merge_rename_and_reformatting(repo):
     assert blamed_lines(repo) == {start: [], guilty: [BUG], bystander: [], tidy: [], fix: [], recent: None}
 
 
-@pytest.mark.parametrize(("day", "message"), [(800, "Fix an overflow"), (5, "Tune the limit"), (5, "Fix a typo")])
+@pytest.mark.parametrize(
+    ("day", "message"), [(800, "Fix an overflow"), (5, "Tune the limit"), (5, "Fix a typo"), (5, "Fix the build")]
+)
 def test_late_fixes_and_other_edits_blame_nobody(repo, day, message):
     start = commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
     commit_on(repo, day, {"a.py": numbered()}, message)
@@ -113,4 +115,4 @@ def test_small_fix_is_also_stored_backwards(repo):
     ],
 )
 def test_fix_recognition(subject, body, expected):
-    assert is_fix(subject, body) == expected
+    assert (sort_of(subject, body) is Sort.BUG_FIX) == expected

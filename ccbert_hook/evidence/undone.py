@@ -17,7 +17,7 @@ from ccbert_hook.history.splices import changed_runs
 
 # Refactoring often undoes some incidental part of a large fix, so enough of the fix must go.
 _SHARE_OF_FIX, _SHARE_OF_FIX_IN_SMALL_CHANGE = 0.5, 0.2
-_MAX_HUNKS_FOR_LOOSE_MATCHES = 15
+_MAX_HUNKS_FOR_LOOSE_MATCHES = 8
 # Likeness of two lines, in percent.
 _SAME_LINE_EDITED, _NEARLY_THE_SAME = 70, 90
 
@@ -76,7 +76,7 @@ def _undoings(site: Site, past: Past, rewriting: _Rewriting) -> Iterator[Undoing
     candidates |= past.edits_that_wrote(site.origins.get(index, UNKNOWN) for index in code.erased)
     for edit in map(past.index.edit, candidates):
         undoing = _compare(site, core, edit, past, rewriting)
-        if undoing and (undoing.is_exact or not rewriting.is_large):
+        if undoing and (undoing.is_exact or (edit.commit.is_fix and not rewriting.is_large)):
             yield undoing
 
 
@@ -110,6 +110,7 @@ def _compare(site: Site, core: Core, edit: PastEdit, past: Past, rewriting: _Rew
     is_deleted = (
         gone == taken_out
         and 2 * len(gone) >= len(code.erased) > 0  # or it went with the code that it protected
+        and not (fix_erased and len(gone) >= len(edit.written))  # or the faulty code itself is gone
         and replaced.isdisjoint(gone)
         and all(_likeness(text[index], rewriting.written) < _SAME_LINE_EDITED for index in gone)
     )

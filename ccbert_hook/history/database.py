@@ -35,7 +35,7 @@ CREATE TABLE versions (
 );
 CREATE INDEX versions_by_key ON versions (key, rank);
 CREATE INDEX versions_by_file ON versions (file, rank);
-CREATE TABLE edits (                -- the hunks of small fixes
+CREATE TABLE edits (                -- the hunks of small fixes and repairs
     id INTEGER PRIMARY KEY,
     number INTEGER NOT NULL,
     file INTEGER NOT NULL,

@@ -14,12 +14,12 @@ from ccbert_hook.git.objects import GitObject, ObjectReader
 from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.git.walking import TooFarError
 from ccbert_hook.history.cores import core_of, edit_key, key_of
-from ccbert_hook.history.fixes import is_fix, is_revert
+from ccbert_hook.history.fixes import Sort, is_revert, sort_of
 from ccbert_hook.history.shapes import faulty_lines
 from ccbert_hook.history.splices import Leniency, Splice, splice_of
 
 IGNORE_FILE = ".git-blame-ignore-revs"
-MAX_FIX_FILES, MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
+_MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
 _MAX_FIX_HUNK_LINES = 300
 _MAX_TELLING_HUNKS = 3
 _CACHED_BLOBS = 128
@@ -101,24 +101,16 @@ class Reader:
 
     def _read(self, commit: Commit, leniency: Leniency | None) -> Reading:
         reading = Reading(commit)
-        says_fix = len(commit.parents) == 1 and is_fix(commit.subject, commit.body, self._fix_pattern)
-        leniency = leniency or (Leniency.LINE_BREAKS if says_fix else Leniency.PUNCTUATION)
+        sort = sort_of(commit.subject, commit.body, self._fix_pattern) if len(commit.parents) == 1 else Sort.OTHER
+        leniency = leniency or (Leniency.LINE_BREAKS if sort is Sort.BUG_FIX else Leniency.PUNCTUATION)
         for entry in commit.entries:
-            source = reason_by_entry(entry) or self._source(entry, leniency, says_fix)
+            source = reason_by_entry(entry) or self._source(entry, leniency, sort is not Sort.OTHER)
             if isinstance(source, Source):
                 reading.sources[entry.path] = source
             reading.has_gaps |= source is Reason.MISSING
-        sources = reading.sources.values()
-        reading.is_fix = any(source.fix_edits for source in sources)
-        if reading.is_fix:
-            removed = sum(hunk.count(REMOVED) for source in sources for hunk in source.hunks)
-            is_small = len(sources) <= MAX_FIX_FILES and removed <= MAX_FIX_REMOVED_LINES
-            # In a fix of many hunks most are not the bug, and a revert does not say where the bug was.
-            shows_the_bug = sum(len(source.fix_edits) for source in sources) <= _MAX_TELLING_HUNKS
-            shows_the_bug &= not is_revert(commit.subject)
-            for source in sources:
-                kept = (edit for edit in source.fix_edits if is_small and _fits(edit.hunk))
-                source.fix_edits = [edit if shows_the_bug else edit._replace(shape_keys=set()) for edit in kept]
+        if any(source.fix_edits for source in reading.sources.values()):
+            reading.is_fix = sort is Sort.BUG_FIX
+            _keep_telling_edits(reading)
         return reading
 
     def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> Source | Reason:
@@ -137,6 +129,18 @@ class Reader:
                     keys = {edit_key(core.new, core.old), *(key_of(lines.code[index]) for index in lines.erased)}
                     source.fix_edits.append(FixEdit(position, hunk, keys, set(faulty_lines(hunk, lines))))
         return source
+
+
+def _keep_telling_edits(fix: Reading) -> None:
+    sources = fix.sources.values()
+    removed = sum(hunk.count(REMOVED) for source in sources for hunk in source.hunks)
+    is_small = len(sources) <= _MAX_FIX_FILES and removed <= _MAX_FIX_REMOVED_LINES
+    # In a fix of many hunks most are not the bug, and a revert does not say where the bug was.
+    is_brief = sum(len(source.fix_edits) for source in sources) <= _MAX_TELLING_HUNKS
+    shows_the_bug = fix.is_fix and is_brief and not is_revert(fix.commit.subject)
+    for source in sources:
+        kept = (edit for edit in source.fix_edits if is_small and _fits(edit.hunk))
+        source.fix_edits = [edit if shows_the_bug else edit._replace(shape_keys=set()) for edit in kept]
 
 
 def _fits(hunk: Hunk) -> bool:

@@ -27,7 +27,8 @@ class Comparison(NamedTuple):
 
 class KindFigures(NamedTuple):
     commits: int
-    buggy: Estimate | None
+    buggy: int
+    buggy_at_same_size: float  # as many commits of their sizes would have had
     lift: Estimate | None  # over all commits
     same_size_lift: Estimate | None
 
@@ -120,9 +121,9 @@ def _kind_figures(kind: Kind, cases: Sequence[Case], buggy: Floats, added: Float
     has_it = np.array([kind in case.replayed.kinds for case in cases], dtype=np.float64)
     sizes = np.log2(added + 1).astype(int)
     rate_of_size = (np.bincount(sizes, buggy) / np.bincount(sizes).clip(1))[sizes]
-    expected = (1, buggy.mean(), rate_of_size)
-    figures = (measures.estimate(measures.ratio(has_it * buggy, has_it * rate), len(cases)) for rate in expected)
-    return KindFigures(int(has_it.sum()), *figures)
+    expected = (buggy.mean(), rate_of_size)
+    lifts = (measures.estimate(measures.ratio(has_it * buggy, has_it * rate), len(cases)) for rate in expected)
+    return KindFigures(int(has_it.sum()), int(has_it @ buggy), float(has_it @ rate_of_size), *lifts)
 
 
 def _curves(scorer: _Scorer, buggy: Floats, effort: Floats) -> dict[str, Curve]:

@@ -88,12 +88,11 @@ def figure_rows(result: Backtest) -> list[tuple[str, ...]]:
 
 def kind_rows(result: Backtest) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = []
-    for kind, figures in result.kinds.items():
-        fixed = round(figures.buggy.value * figures.commits) if figures.buggy else 0
+    for kind, (commits, fixed, _, *estimates) in result.kinds.items():
         # The bootstrap is sure of itself where all of a few commits went one way.
-        is_enough = figures.commits >= _MIN_COMMITS_FOR_A_LIFT and 0 < fixed < figures.commits
-        lifts = (_with_interval(lift if is_enough else None, "{:.1f}".format, "x") for lift in figures[2:])
-        rows.append((kind, _per_100(figures.commits / len(result.cases)), f"{fixed}/{figures.commits}", *lifts))
+        is_enough = commits >= _MIN_COMMITS_FOR_A_LIFT and 0 < fixed < commits
+        lifts = (_with_interval(lift if is_enough else None, "{:.1f}".format, "x") for lift in estimates)
+        rows.append((kind, _per_100(commits / len(result.cases)), f"{fixed}/{commits}", *lifts))
     return rows
 
 

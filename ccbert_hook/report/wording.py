@@ -76,7 +76,7 @@ def quiet_verdict(assessment: Assessment) -> str:
 def warning_verdict(assessment: Assessment) -> str:
     """What follows the level's name."""
     if not assessment.is_risky and Kind.UNDOES_FIX in assessment.kinds:
-        return "it undoes an earlier bug fix"
+        return "it undoes an earlier fix"
     if not assessment.is_risky:
         unfix = max(hunk.unfix or 0 for hunk in assessment.hunks if hunk.findings)
         return f"it may undo a bug fix (unfix score {unfix:.2f} of 1)"
