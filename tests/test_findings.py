@@ -197,6 +197,25 @@ def test_missing_companion(tmp_path):
     assert repo.staged()["findings"] == []
 
 
+def test_companions_through_a_rename_and_a_split(tmp_path):
+    commits = [(n, "Add a field", {"model.py": numbered(n), "views.py": numbered(n + 20)}) for n in range(20, 30)]
+    repo = import_commits(tmp_path / "repo", commits)
+    for branch, name in (("one", "pages.py"), ("two", "forms.py")):  # the way to split a file and keep its blame
+        repo.git("checkout", "-qb", branch, "main")
+        repo.git("mv", "views.py", name)
+        repo.commit()
+    repo.git("merge", "-sours", "--no-commit", "one")
+    repo.git("checkout", "one", "--", "pages.py")
+    repo.commit()
+    repo.commit({"pages.py": numbered(3), "forms.py": numbered(4), "model.py": numbered(30)})
+    repo.git("mv", "model.py", "records.py")
+    repo.commit()
+    repo.stage({"records.py": numbered(31)})
+    (finding,) = repo.staged()["findings"]
+    assert finding["path"] in ("pages.py", "forms.py")
+    assert "11 of the last 12 commits to records.py" in finding["message"]
+
+
 def test_recent_fixes_are_context_and_no_warning(repo):
     fix = with_a_fix(repo)
     repo.stage({"cart.py": GUARDED.replace("last = True", "last = False")})

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from ccbert_hook.history.past import Past, PastCommit
+from ccbert_hook.history.provenance import Version
 
 _CHANGES_READ, _MIN_CHANGES, _MIN_SHARE = 20, 6, 0.9
 # Files that change only in larger commits are a family, such as drivers, and each also changes alone for good reason.
@@ -21,22 +22,26 @@ class Companion(NamedTuple):
     last_together: PastCommit
 
 
-def missing_companions(edited: Mapping[int, str], changed: Collection[int], past: Past) -> list[Companion]:
+def missing_companions(edited: Mapping[Version, str], changed: Collection[int], past: Past) -> list[Companion]:
     """`edited` gives the paths of the files whose code changed, and `changed` holds every file of the change."""
-    found = (companion for file, path in edited.items() for companion in _of(file, path, changed, past))
+    found = (companion for version, path in edited.items() for companion in _of(version, path, changed, past))
     surest_last = sorted(found, key=lambda one: (one.together / one.changes, one.together, one.path))
     return list({companion.path: companion for companion in surest_last}.values())[::-1]
 
 
-def _of(file: int, path: str, changed: Collection[int], past: Past) -> Iterator[Companion]:
-    changes = list(islice(past.changes_to(file), _CHANGES_READ))
-    if len(changes) < _MIN_CHANGES or sorted(len(files) for _, files in changes)[len(changes) // 2] > _MAX_USUAL_FILES:
+def _of(edited: Version, path: str, changed: Collection[int], past: Past) -> Iterator[Companion]:
+    changes = dict(islice(past.changes_to(edited), _CHANGES_READ))
+    if len(changes) < _MIN_CHANGES or sorted(map(len, changes.values()))[len(changes) // 2] > _MAX_USUAL_FILES:
         return
-    for other, together in Counter(other for _, files in changes for other in files).items():
-        if other in changed or together < _MIN_SHARE * len(changes):
+    needed, oldest = _MIN_SHARE * len(changes), min(commit.rank for commit in changes)
+    for file, times in Counter(file for files in changes.values() for file in files).items():
+        if times < needed or file in changed or not (other := past.newest_version(file)):
             continue
-        ((latest, its_files),) = islice(past.changes_to(other), 1)
-        was_just_done_apart = file not in its_files and past.commits_since(latest) < _COMMITS_IN_A_SERIES
-        if not was_just_done_apart and (other_path := past.path_of(other)):
-            last_together = next(commit for commit, files in changes if other in files)
-            yield Companion(other_path, path, together, len(changes), last_together)
+        # Counted again along its own path, as the parts of a split file are one `file`.
+        its_own = list(takewhile(lambda one: one.rank >= oldest, (commit for commit, _ in past.changes_to(other))))
+        together = [commit for commit in its_own if commit in changes]
+        if len(together) < needed:
+            continue
+        was_just_done_apart = its_own[0] not in changes and past.commits_since(its_own[0]) < _COMMITS_IN_A_SERIES
+        if not was_just_done_apart:
+            yield Companion(other.path, path, len(together), len(changes), together[0])

@@ -45,9 +45,9 @@ def _companions(change: Change, hunks: Sequence[ScoredHunk], sites: Sequence[Sit
         return []
     versions = [past.version(entry.old_paths[0], entry.old_ids[0]) for entry in change.entries]
     edited = {
-        site.file: hunk.path
+        site.version: hunk.path
         for hunk, site in zip(hunks, sites, strict=True)
-        if site.file is not None and (site.code.written or site.code.erased)
+        if site.version and (site.code.written or site.code.erased)
     }
     found = missing_companions(edited, {version.file for version in versions if version}, past)
     # A file whose last change is not yet indexed is known by its path alone.

@@ -7,7 +7,7 @@ from ccbert_hook.assess.assessment import RecentFix
 from ccbert_hook.evidence.sites import Site
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import Past, PastCommit
-from ccbert_hook.history.provenance import commit_of
+from ccbert_hook.history.provenance import Version, commit_of
 
 _DAYS = 180
 _MAX_FIXES = 3
@@ -15,13 +15,13 @@ _MAX_FIXES = 3
 
 def recent_fixes(sites: Sequence[Site], past: Past) -> Iterator[list[RecentFix]]:
     """For each site: those that wrote its lines, and then the rest, newest first."""
-    by_file = {file: _fixes_to(file, past) if file else [] for file in {site.file for site in sites}}
+    by_file = {version: _fixes_to(version, past) if version else [] for version in {site.version for site in sites}}
     for site in sites:
         wrote_here = set(map(commit_of, site.origins.values()))
-        fixes = [RecentFix(fix.id, fix.subject, fix.number in wrote_here) for fix in by_file[site.file]]
+        fixes = [RecentFix(fix.id, fix.subject, fix.number in wrote_here) for fix in by_file[site.version]]
         yield sorted(fixes, key=lambda fix: not fix.same_lines)[:_MAX_FIXES]
 
 
-def _fixes_to(file: int, past: Past) -> list[PastCommit]:
-    commits = (commit for commit, _ in past.changes_to(file))
+def _fixes_to(version: Version, past: Past) -> list[PastCommit]:
+    commits = (commit for commit, _ in past.changes_to(version))
     return [commit for commit in takewhile(lambda one: past.time - one.time <= _DAYS * DAY, commits) if commit.is_fix]

@@ -46,14 +46,14 @@ def similar_bugs(sites: Sequence[Site], past: Past, embed: Embed) -> dict[int, R
 
 def _candidates(position: int, site: Site, erased: set[str], past: Past) -> Iterator[Resemblance]:
     hunk, code = site.hunk, site.code
-    shapes = {index: key for index in code.written if (key := shape_key(hunk.lines[index].text))}
+    shapes = {index: key for index in code.written if (key := shape_key(hunk.lines[index].text, code.code[index]))}
     new_side = {text for text, line in zip(code.code, hunk.lines, strict=True) if line.origin != REMOVED}
     for edit in map(past.index.edit, past.edits_with_keys(ANY_FILE, set(shapes.values())) if shapes else ()):
         if edit.language != site.language:
             continue
         fix = code_lines(edit.hunk, edit.language)
         faulty = faulty_lines(edit.hunk, fix)
-        corrected = {shape_key(edit.hunk.lines[index].text) for index in fix.written}
+        corrected = {shape_key(edit.hunk.lines[index].text, fix.code[index]) for index in fix.written}
         if fix.code[fix.written[0]] in new_side or (corrected - faulty.keys()).intersection(shapes.values()):
             continue  # it has the cure too
         for index, key in shapes.items():

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import ADDED, Change, Hunk
 from ccbert_hook.history.past import Past
-from ccbert_hook.history.provenance import UNKNOWN
+from ccbert_hook.history.provenance import UNKNOWN, Version
 
 
 class Site(NamedTuple):
-    file: int | None  # None for a new file, and for one whose last change is not yet indexed
+    version: Version | None  # None for a new file, and for one whose last change is not yet indexed
     language: str
     hunk: Hunk
     code: CodeLines
@@ -31,5 +31,5 @@ def sites_of(change: Change, code: Iterator[CodeLines], past: Past) -> list[Site
             first = max(hunk.old_start - 1, 0)
             found = map(past.true_origin, lines[first : first + len(old_side)] if lines else ())
             origins = {index: origin for index, origin in zip(old_side, found, strict=False) if origin != UNKNOWN}
-            sites.append(Site(version.file if version else None, file.language, hunk, next(code), origins))
+            sites.append(Site(version, file.language, hunk, next(code), origins))
     return sites

@@ -69,10 +69,10 @@ def undone_fixes(sites: Sequence[Site], past: Past) -> list[Undoing | None]:
 def _undoings(site: Site, past: Past, rewriting: _Rewriting) -> Iterator[Undoing]:
     code = site.code
     core = core_of(site.hunk, code, site.language)
-    if site.file is None or core.is_empty:
+    if site.version is None or core.is_empty:
         return
     keys = [edit_key(core.old, core.new), *(key_of(code.code[index]) for index in code.written)]
-    candidates = past.edits_with_keys(site.file, keys)
+    candidates = past.edits_with_keys(site.version.file, keys)
     candidates |= past.edits_that_wrote(site.origins.get(index, UNKNOWN) for index in code.erased)
     for edit in map(past.index.edit, candidates):
         undoing = _compare(site, core, edit, past, rewriting)

@@ -27,9 +27,10 @@ CREATE TABLE versions (
     id INTEGER PRIMARY KEY,
     number INTEGER NOT NULL,
     rank INTEGER NOT NULL,
-    file INTEGER NOT NULL,          -- the id of its first version, so it outlasts renames
+    file INTEGER NOT NULL,          -- the id of its first version, which renames and splits pass on
     key INTEGER NOT NULL,           -- of path and blob
     path BLOB NOT NULL,
+    renamed_from BLOB,
     base INTEGER,
     origins BLOB                    -- the edits to those of `base`; null if it was not read as source
 );

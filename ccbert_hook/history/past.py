@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -144,19 +144,24 @@ class Past:
         rows = self._database.execute(query, (file, json.dumps(list(keys))))
         return {edit_id for edit_id, number in rows if self.counts(number)}
 
-    def changes_to(self, file: int) -> Iterator[tuple[PastCommit, Sequence[int]]]:
-        """Newest first, each with all the files that it changed. Merges and sweeps are left out."""
-        query = f"""SELECT {_COMMIT}, files FROM versions JOIN commits USING (number)
-                    WHERE file = ? AND versions.rank <= ? AND files IS NOT NULL ORDER BY versions.rank DESC"""
-        rows = self._database.execute(query, (file, self.rank))
-        return ((PastCommit(*row[:-1]), unpack(row[-1])) for row in rows if self.counts(row[0]))
+    def changes_to(self, version: Version) -> Iterator[tuple[PastCommit, set[int]]]:
+        """The file's commits, newest first, each with all the files that it changed. No merges or sweeps."""
+        query = f"""SELECT path, renamed_from, files, {_COMMIT} FROM versions JOIN commits USING (number)
+                    WHERE file = ? AND versions.rank <= ? ORDER BY versions.rank DESC"""
+        followed = os.fsencode(version.path)
+        for path, renamed_from, files, *commit in self._database.execute(query, (version.file, self.rank)):
+            if path == followed and commit[0] in self.ancestry:
+                followed = renamed_from or followed
+                if files is not None and commit[0] not in self.ignored:
+                    yield PastCommit(*commit), set(unpack(files))
 
-    def path_of(self, file: int) -> str | None:
+    def newest_version(self, file: int) -> Version | None:
         """None once it has been deleted."""
-        query = "SELECT number, key, path FROM versions WHERE file = ? AND rank <= ? ORDER BY rank DESC"
-        for number, key, path in self._database.execute(query, (file, self.rank)):
+        query = "SELECT id, number, key, path FROM versions WHERE file = ? AND rank <= ? ORDER BY rank DESC"
+        for version_id, number, key, path in self._database.execute(query, (file, self.rank)):
             if number in self.ancestry:
-                return None if key == key_of(os.fsdecode(path), "") else os.fsdecode(path)
+                version = Version(version_id, file, os.fsdecode(path))
+                return None if key == key_of(version.path, "") else version
         return None
 
     @property

@@ -13,6 +13,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.ancestry import Ancestry
 from ccbert_hook.history.cores import key_of
 from ccbert_hook.history.database import DamageError
@@ -28,6 +29,7 @@ _CACHED_LINES = 8_000_000
 class Version(NamedTuple):
     id: int
     file: int
+    path: str
 
 
 class Replacement(NamedTuple):
@@ -86,7 +88,7 @@ class Provenance:
     def find(self, ancestry: Ancestry, path: str, blob: str) -> Version | None:
         query = "SELECT id, file, number FROM versions WHERE key = ? ORDER BY rank DESC"
         rows = self._database.execute(query, (key_of(path, blob),)) if blob else ()
-        return next((Version(version, file) for version, file, number in rows if number in ancestry), None)
+        return next((Version(version, file, path) for version, file, number in rows if number in ancestry), None)
 
     def origins(self, version: Version | None) -> Origins | None:
         """One per line. The caller must not change them."""
@@ -96,8 +98,7 @@ class Provenance:
     def add(
         self,
         commit: tuple[int, int],
-        path: str,
-        blob: str,
+        entry: Entry,
         earlier: Version | None,
         origins: Origins | None,
         replacements: Sequence[Replacement] | None,
@@ -113,9 +114,11 @@ class Provenance:
             else:
                 stored = zlib.compress(pack((0, 0, len(origins))) + origins.tobytes(), 1)
         (version_id,) = self._database.execute("SELECT coalesce(max(id), 0) + 1 FROM versions").fetchone()
-        version = Version(version_id, earlier.file if earlier else version_id)
-        row = (version.id, *commit, version.file, key_of(path, blob), os.fsencode(path), base, stored)
-        self._database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+        version = Version(version_id, earlier.file if earlier else version_id, entry.path)
+        renamed_from = entry.old_paths[0] if entry.status == "R" and len(entry.old_paths) == 1 else None
+        paths = (os.fsencode(entry.path), renamed_from and os.fsencode(renamed_from))
+        row = (version.id, *commit, version.file, key_of(entry.path, entry.new_id), *paths, base, stored)
+        self._database.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         if origins is not None:
             self._remember(version.id, origins, chain)
         return version

@@ -73,7 +73,7 @@ class Recorder:
             is_same = entry.new_id in entry.old_ids
             base = earlier[entry.old_ids.index(entry.new_id)] if is_same else next(filter(None, earlier), None)
             origins = self._provenance.origins(base) if is_same else None
-            return self._provenance.add(commit, entry.path, entry.new_id, base, origins, []), []
+            return self._provenance.add(commit, entry, base, origins, []), []
         olds = [self._old_origins(*side) for side in zip(earlier, source.old_lengths, strict=True)]
         edits = [replacements_of(old, splices, fresh) for old, splices in zip(olds, source.splices, strict=True)]
         origins = replaced(olds[0], edits[0])
@@ -82,7 +82,7 @@ class Recorder:
                 "q", [own or other for own, other in zip(origins, replaced(old, replacements), strict=True)]
             )
         base = next(filter(None, earlier), None)
-        version = self._provenance.add(commit, entry.path, entry.new_id, base, origins, None if olds[1:] else edits[0])
+        version = self._provenance.add(commit, entry, base, origins, None if olds[1:] else edits[0])
         if source.fix_edits:
             self._add_edits(commit[0], version.file, entry.path, source, olds[0], edits[0])
         return version, edits[0]

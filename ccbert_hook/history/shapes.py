@@ -1,6 +1,9 @@
 """A line of logic without its variables' names, by which a copy of fixed code is looked up."""
 
 import re
+from itertools import islice
+
+from rapidfuzz import fuzz
 
 from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import CONTEXT, Hunk
@@ -12,15 +15,18 @@ _KEPT_OR_VARIABLE = re.compile(
 )
 _TOKEN = re.compile(r"\w+|\S")
 _LOGIC = re.compile(r"\w\s*[(\[]|[=!<>]=|\s[-+*/%<>]\s")
-_DECLARATION = re.compile(r"\s*([#@/*]|(pub |async |export )*(def|fn|func|function|class|public|private|protected)\s)")
+_BOILERPLATE = re.compile(
+    r"\s*([#@/*]|for\s*\(.*;|(pub |async |export )*(def|fn|func|function|class|public|private|protected)\s)"
+)
 _GUARD = re.compile(r"\s*(if|unless|guard|assert)\b|\s*(return|raise|next)\b.*\s(if|unless)\s")
-_MIN_TOKENS = 10  # shorter lines are idioms, found everywhere
-_MAX_ERASED_LINES, _MAX_WRITTEN_LINES = 2, 8
+_MIN_TOKENS = 9  # shorter lines are idioms, found everywhere
+_MAX_ERASED_LINES, _MAX_WRITTEN_LINES = 2, 4
+_EDITED = 60  # percent alike
 
 
-def shape_key(line: str) -> int | None:
-    """None for a line that is too plain to be known again."""
-    if not _LOGIC.search(line) or _DECLARATION.match(line) or len(_TOKEN.findall(line)) < _MIN_TOKENS:
+def shape_key(line: str, code: str) -> int | None:
+    """None for a line that is too plain to be known again. `code` is the line without its comment."""
+    if len(_TOKEN.findall(code)) < _MIN_TOKENS or not _LOGIC.search(line) or _BOILERPLATE.match(line):
         return None
     variables: dict[str, int] = {}
     shape = _KEPT_OR_VARIABLE.sub(lambda found: found[1] or f"${variables.setdefault(found[2], len(variables))}", line)
@@ -35,10 +41,29 @@ def faulty_lines(fix: Hunk, code: CodeLines) -> dict[int, int]:
     """The lines that a fix corrected, or the one that it put a guard before: each one's index, by its shape."""
     if not 0 < len(code.written) <= _MAX_WRITTEN_LINES or len(code.erased) > _MAX_ERASED_LINES:
         return {}
-    kept = {code.code[index] for index in code.written}
-    faulty = [index for index in code.erased if code.code[index] not in kept]
-    if not code.erased and is_guard(fix.lines[code.written[0]].text):
-        below = range(code.written[0], len(fix.lines))
-        faulty = [index for index in below if fix.lines[index].origin == CONTEXT and code.code[index]][:1]
-        faulty = [index for index in faulty if not is_guard(fix.lines[index].text)]  # one more case, and no more
-    return {key: index for index in faulty if (key := shape_key(fix.lines[index].text))}
+    faulty = _corrected(code) if code.erased else _guarded(fix, code)
+    return {key: index for index in faulty if (key := shape_key(fix.lines[index].text, code.code[index]))}
+
+
+def _corrected(code: CodeLines) -> list[int]:
+    """A line that is rewritten past recognition, or only wrapped in more code, was not itself the bug."""
+    written = [code.code[index] for index in code.written]
+    return [
+        index
+        for index in code.erased
+        if code.code[index] not in written and any(fuzz.ratio(code.code[index], new) >= _EDITED for new in written)
+    ]
+
+
+def _guarded(fix: Hunk, code: CodeLines) -> list[int]:
+    guard = fix.lines[code.written[0]].text
+    below = (index for index in range(code.written[0], len(fix.lines)) if fix.lines[index].origin == CONTEXT)
+    for index in islice((index for index in below if code.code[index]), 1):
+        line = fix.lines[index].text
+        if is_guard(guard) and not is_guard(line) and _variables(guard) & _variables(line):
+            return [index]
+    return []
+
+
+def _variables(line: str) -> set[str]:
+    return {found[2] for found in _KEPT_OR_VARIABLE.finditer(line) if found[2]} - {"self", "this"}
