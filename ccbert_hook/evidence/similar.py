@@ -34,7 +34,8 @@ class Resemblance(NamedTuple):
 
 def similar_bugs(sites: Sequence[Site], past: Past, embed: Embed) -> dict[int, Resemblance]:
     """By the site's position."""
-    erased = {site.code.code[index] for site in sites for index in site.code.erased}
+    # A line that has only moved, or had its variables renamed, is not news.
+    erased = {key for site in sites for key in _shapes(site.hunk, site.code, site.code.erased).values()}
     candidates = [found for position, site in enumerate(sites) for found in _candidates(position, site, erased, past)]
     candidates.sort(key=lambda one: (fuzz.ratio(one.ours, one.theirs), one.edit.commit.rank, one.edit.id), reverse=True)
     similar: dict[int, Resemblance] = {}
@@ -44,20 +45,20 @@ def similar_bugs(sites: Sequence[Site], past: Past, embed: Embed) -> dict[int, R
     return similar
 
 
-def _candidates(position: int, site: Site, erased: set[str], past: Past) -> Iterator[Resemblance]:
+def _candidates(position: int, site: Site, erased: set[int], past: Past) -> Iterator[Resemblance]:
     hunk, code = site.hunk, site.code
-    shapes = {index: key for index in code.written if (key := shape_key(hunk.lines[index].text, code.code[index]))}
+    shapes = _shapes(hunk, code, code.written)
     new_side = {text for text, line in zip(code.code, hunk.lines, strict=True) if line.origin != REMOVED}
     for edit in map(past.index.edit, past.edits_with_keys(ANY_FILE, set(shapes.values())) if shapes else ()):
         if edit.language != site.language:
             continue
         fix = code_lines(edit.hunk, edit.language)
         faulty = faulty_lines(edit.hunk, fix)
-        corrected = {shape_key(edit.hunk.lines[index].text, fix.code[index]) for index in fix.written}
+        corrected = set(_shapes(edit.hunk, fix, fix.written).values())
         if fix.code[fix.written[0]] in new_side or (corrected - faulty.keys()).intersection(shapes.values()):
             continue  # it has the cure too
         for index, key in shapes.items():
-            if key not in faulty or code.code[index] in erased:
+            if key not in faulty or key in erased:
                 continue
             if key in corrected and code.code[index] != fix.code[faulty[key]]:
                 continue  # the fix changed a variable, so here the names matter
@@ -65,6 +66,10 @@ def _candidates(position: int, site: Site, erased: set[str], past: Past) -> Iter
             reach = min(ours.above, theirs.above), min(ours.below, theirs.below)
             if fix.erased or not ours.is_guarded:
                 yield Resemblance(position, index, edit, ours.text(*reach), theirs.text(*reach))
+
+
+def _shapes(hunk: Hunk, code: CodeLines, indexes: list[int]) -> dict[int, int]:
+    return {index: key for index in indexes if (key := shape_key(hunk.lines[index].text, code.code[index]))}
 
 
 class _Passage:
