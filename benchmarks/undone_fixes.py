@@ -15,6 +15,7 @@ from ccbert_hook.evidence.sites import sites_of
 from ccbert_hook.evidence.undone import undone_fixes
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
+from ccbert_hook.history.cores import core_of
 from ccbert_hook.history.labels import is_usual_size
 from ccbert_hook.history.past import Past
 
@@ -23,26 +24,40 @@ MAX_CHANGED_LINES = 24
 # A plain rule of its own, so that fixes which the index fails to recognise count as misses.
 FIX = re.compile(r"(?i)\b(fix(e[sd])?|bug|crash|regression|leak)\b")
 NO_DEFECT = re.compile(r"(?i)\b(typos?|docs?|documentation|lint\w*|tests?|types?|build)\b")
+COLUMNS = ("named, at once", "those that change code", "and undone at `HEAD`", "fired, ordinary", "fired, all")
 
 
 def main(sources: list[Path]) -> None:
-    print(
-        "| repository | small fixes | named, at once | named, at `HEAD` | ordinary commits | fired | of all commits |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    print(f"| repository | {' | '.join(COLUMNS)} |\n{'|---' * (len(COLUMNS) + 1)}|")
+    pooled: list[list[bool]] = [[] for _ in COLUMNS]
     for source in sources:
         with indexed(source) as (repository, past):
-            commit_ids = repository.git.lines("rev-list", "--no-merges", f"--max-count={COMMITS}", "HEAD")
-            changes = [change for change in repository.commits(commit_ids) if is_usual_size(change.files)]
-            fixes = list(filter(_is_small_fix, changes))
-            at_once = [fix.id in _named(repository.between(fix.id, fix.parents[0], ""), past) for fix in fixes]
-            later = [fix.id in _named(change, past) for fix in fixes if (change := _undone_at_head(repository, fix))]
-            fired = {change.id: bool(_named(change, past)) for change in changes}
-        ordinary = [
-            fired[one.id] for one in changes if not FIX.search(one.subject) and "revert" not in one.subject.lower()
-        ]
-        cells = (source.name, len(fixes), _share(at_once), f"{_share(later)} of {len(later)}", f"{len(ordinary):,}")
-        print("|", " | ".join(map(str, (*cells, _share(ordinary), _share(list(fired.values()))))), "|", flush=True)
+            outcomes = _outcomes(repository, past)
+        pooled = [earlier + more for earlier, more in zip(pooled, outcomes, strict=True)]
+        print(f"| {source.name} | {' | '.join(map(_share, outcomes))} |", flush=True)
+    print(f"| all | {' | '.join(map(_share, pooled))} |")
+
+
+def _outcomes(repository: Repository, past: Past) -> list[list[bool]]:
+    commit_ids = repository.git.lines("rev-list", "--no-merges", f"--max-count={COMMITS}", "HEAD")
+    changes = [change for change in repository.commits(commit_ids) if is_usual_size(change.files)]
+    fixes = list(filter(_is_small_fix, changes))
+    of_code = list(filter(_changes_code, fixes))
+    at_once = {fix.id: fix.id in _named(repository.between(fix.id, fix.parents[0], ""), past) for fix in fixes}
+    fired = {change.id: bool(_named(change, past)) for change in changes}
+    return [
+        list(at_once.values()),
+        [at_once[fix.id] for fix in of_code],
+        [fix.id in _named(change, past) for fix in of_code if (change := _undone_at_head(repository, fix))],
+        [fired[one.id] for one in changes if not FIX.search(one.subject) and "revert" not in one.subject.lower()],
+        list(fired.values()),
+    ]
+
+
+def _changes_code(fix: Change) -> bool:
+    """As opposed to comments and white space alone."""
+    (file,) = fix.files
+    return not core_of(file.hunks[0], code_lines(file.hunks[0], file.language), file.language).is_empty
 
 
 def _is_small_fix(change: Change) -> bool:
@@ -67,7 +82,7 @@ def _named(change: Change, head: Past) -> set[str]:
 
 
 def _share(outcomes: list[bool]) -> str:
-    return f"{sum(outcomes) / len(outcomes):.1%}" if outcomes else "-"
+    return f"{sum(outcomes) / len(outcomes):.1%} of {len(outcomes):,}" if outcomes else "-"
 
 
 if __name__ == "__main__":

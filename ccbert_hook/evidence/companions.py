@@ -9,6 +9,7 @@ from ccbert_hook.history.past import Past, PastCommit
 from ccbert_hook.history.provenance import Version
 
 _CHANGES_READ, _MIN_CHANGES, _MIN_SHARE = 20, 6, 0.9
+_MIN_SHARE_OF_ITS_OWN = 0.5  # or it is a hub, which changes with everything
 # Files that change only in larger commits are a family, such as drivers, and each also changes alone for good reason.
 _MAX_USUAL_FILES = 5
 _COMMITS_IN_A_SERIES = 3
@@ -40,7 +41,7 @@ def _of(edited: Version, path: str, changed: Collection[int], past: Past) -> Ite
         # Counted again along its own path, as the parts of a split file are one `file`.
         its_own = list(takewhile(lambda one: one.rank >= oldest, (commit for commit, _ in past.changes_to(other))))
         together = [commit for commit in its_own if commit in changes]
-        if len(together) < needed:
+        if len(together) < max(needed, _MIN_SHARE_OF_ITS_OWN * len(its_own)):
             continue
         was_just_done_apart = its_own[0] not in changes and past.commits_since(its_own[0]) < _COMMITS_IN_A_SERIES
         if not was_just_done_apart:
