@@ -21,6 +21,17 @@
   verbose: true
   minimum_pre_commit_version: "3.2.0"
 
+- id: ccbert-push
+  name: ccbert
+  description: Warns of the commits that a push publishes. Needs `pre-commit install -t pre-push`.
+  entry: ccbert-hook check --hook
+  language: python
+  stages: [pre-push]
+  always_run: true
+  pass_filenames: false
+  verbose: true
+  minimum_pre_commit_version: "3.2.0"
+
 - id: ccbert-learn
   name: ccbert learn
   description: Sets the levels from this repository's history. Run it with `pre-commit run ccbert-learn --hook-stage manual`.

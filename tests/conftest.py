@@ -16,7 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
-        if name.startswith(("GIT_", "PRE_COMMIT", "COLUMNS", "FORCE_COLOR", "NO_COLOR")):
+        if name.startswith(("GIT_", "PRE_COMMIT", "SKIP", "COLUMNS", "FORCE_COLOR", "NO_COLOR")):
             monkeypatch.delenv(name)
     for name, value in git_environment(tmp_path_factory.getbasetemp()).items():
         monkeypatch.setenv(name, value)

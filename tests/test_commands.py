@@ -82,6 +82,31 @@ def test_unknown_revision(repo, revisions):
     assert_one_sentence(repo.ccbert("scan", "--", revisions), "unknown revision")
 
 
+def test_shallow_checkout_gets_the_remedy(repo, tmp_path):
+    repo.commit({"a.py": numbered()})
+    repo.git("checkout", "-qb", "topic")
+    repo.commit({"b.py": numbered()})
+    repo.git("clone", "-q", "--depth=1", "--no-single-branch", repo.path.as_uri(), tmp_path / "ci")
+    checkout = Folder(tmp_path / "ci")
+    for arguments in (["HEAD~10..HEAD"], ["origin/main..HEAD", "--squash"], ["origin/main..HEAD", "--fail-on=high"]):
+        done = checkout.ccbert("scan", *arguments)
+        assert (done.returncode, "git fetch --unshallow" in done.stderr) == (2, True)
+
+
+def test_range_from_the_environment_cannot_be_an_option(repo):
+    repo.commit({"a.py": numbered()})
+    done = repo.ccbert("check", env={"PRE_COMMIT_FROM_REF": "--output=written", "PRE_COMMIT_TO_REF": "HEAD"})
+    assert_one_sentence(done, "unknown revision")
+    assert not list(repo.path.glob("written*"))
+
+
+def test_version_and_completion(repo):
+    assert repo.ccbert("--version", check=True).stdout.startswith("ccbert-hook, version ")
+    script = 'eval "$(_CCBERT_HOOK_COMPLETE=bash_source ccbert-hook)"; COMP_WORDS=(ccbert-hook scan --format s)'
+    completed = repo.run("bash", "-c", f"{script}; COMP_CWORD=3; _ccbert_hook_completion ccbert-hook; echo $COMPREPLY")
+    assert completed.stdout == "sarif\n"
+
+
 def test_patch_that_is_not_there(tmp_path):
     assert_one_sentence(Folder(tmp_path).ccbert("patch", "absent.diff"), "absent.diff: No such file")
 

@@ -4,7 +4,7 @@ import json
 import sys
 
 import pytest
-from conftest import Folder, new_repository, numbered, scored_paths, scores, skip_reasons
+from conftest import Folder, long_source, new_repository, numbered, scored_paths, scores, skip_reasons
 
 EDITED = numbered(edits={10: "value_10 = compute(10) or fallback()"})
 
@@ -182,16 +182,44 @@ def test_merge_that_picks_a_side_has_nothing_to_score(diverged):
 
 
 @pytest.mark.parametrize(
-    ("begin", "finish", "expected"),
+    ("begin", "finish"),
     [
-        (["cherry-pick", "theirs"], ["cherry-pick", "--continue"], ["a.py", "b.py"]),
-        (["rebase", "theirs"], ["commit", "--no-edit"], ["a.py"]),
+        (["cherry-pick", "theirs"], ["cherry-pick", "--continue"]),
+        (["checkout", "-q", "theirs"], ["commit", "--no-edit"]),
+        (["-c", "merge.conflictStyle=diff3", "merge", "--squash", "theirs"], ["commit", "--no-edit"]),
     ],
+    ids=["cherry-pick", "rebase", "squash"],
 )
-def test_concluding_a_conflicted_pick(diverged, begin, finish, expected):
-    assert diverged.run("git", *begin).returncode
+def test_concluding_a_conflict_scores_only_the_resolution(diverged, begin, finish, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", "maintainer")
+    assert diverged.run("git", *begin).returncode or diverged.run("git", "rebase", "main").returncode
+    diverged.stage({"a.py": numbered(edits={10: "value_10 = resolved()", 25: "value_25 = theirs()"})})
+    seen = watch(diverged)(*finish)
+    assert [(hunk["path"], hunk["line"]) for hunk in seen["hunks"]] == [("a.py", 10)]
+    assert skip_reasons(seen) == {"b.py": "merged"}
+
+
+def test_work_after_a_rebase_is_the_users_again(diverged):
+    assert diverged.run("git", "rebase", "theirs").returncode
     diverged.stage({"a.py": numbered(edits={10: "value_10 = resolved()"})})
-    assert scored_paths(watch(diverged)(*finish)) == expected
+    replayed = diverged.git("rev-parse", "REBASE_HEAD")
+    diverged.git("rebase", "--continue")
+    diverged.git("update-ref", "REBASE_HEAD", replayed)  # some gits leave it behind
+    diverged.git("checkout", replayed, "--", "a.py")
+    assert scored_paths(diverged.staged()) == ["a.py"]
+
+
+def test_amending_another_persons_commit_scores_only_the_amendment(started):
+    started.commit(long_source(), env={"GIT_AUTHOR_EMAIL": "other"})
+    started.stage({"a.py": EDITED})
+    seen = watch(started)("commit", "--amend", "--no-edit")
+    assert (scored_paths(seen), seen["level"]) == (["a.py"], "low")
+
+
+def test_what_is_staged_counts_and_not_the_working_copy(started):
+    started.stage(long_source())
+    started.write(dict.fromkeys(long_source(), "x = 1\n"))
+    assert watch(started)("commit", "-m", "Grow")["level"] == "high"
 
 
 def test_shallow_clone(started, tmp_path):

@@ -1,12 +1,17 @@
 """Which files are scored, and that the way they were saved makes no difference."""
 
 import os
+import re
 from codecs import BOM_UTF8
+from contextlib import closing
 
 import pytest
 from conftest import new_repository, numbered, scored_paths, scores, skip_reasons
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from ccbert_hook.git.classify import reason_by_name
+from ccbert_hook.git.repository import Repository
 
 CODE = "def area(width, height):\n    return width * height\n"
 EDITED = numbered(edits={1: "value_1 = first()", 30: "value_30 = last()"})
@@ -132,8 +137,45 @@ def test_odd_names_score_like_any_other(tmp_path):
         assert scores(odd.changes("scan", "HEAD")[0]) == scores(staged)
 
 
-def test_work_past_the_limit_is_listed_and_shown(repo):
-    repo.stage({"big.py": numbered(20_001), "small.py": CODE})
+@pytest.mark.parametrize(
+    "content",
+    [
+        numbered(20_001),
+        "x = 1\n" * 400_000,
+        f"x = '{'x' * 10_001}'\n",
+        numbered(8010, dict.fromkeys(range(1, 8010, 8), "x = 1")),
+    ],
+    ids=["changed lines", "file size", "line length", "hunks"],
+)
+def test_work_past_a_limit_is_listed_and_fails_a_gate(repo, content):
+    repo.commit({"big.py": numbered(8010) if content.startswith("x = 1\nvalue") else ""})
+    repo.stage({"big.py": content, "small.py": CODE})
     change = repo.staged()
     assert (scored_paths(change), skip_reasons(change)) == (["small.py"], {"big.py": "too-large"})
-    assert "Not scored: big.py" in repo.ccbert("check").stdout
+    assert "Not scored: big.py" in repo.ccbert("check", "--hook", check=True).stdout
+    gated = repo.ccbert("check", "--hook", "--fail-on=high")
+    assert (gated.returncode, "big.py, which was not scored" in gated.stderr) == (2, True)
+    repo.write({".ccbert.toml": "exclude = ['big.py']\n"})
+    repo.ccbert("check", "--fail-on=high", check=True)
+
+
+LINES = st.lists(st.sampled_from(["a = 1", "b = 2", "    call()", "}", "", "# note"]), max_size=25)
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    LINES, st.lists(st.tuples(st.integers(0, 25), st.integers(0, 3), LINES.map(lambda lines: lines[:3])), max_size=4)
+)
+def test_reader_agrees_with_git_diff(repo, lines, edits):
+    repo.commit({"a.py": "".join(f"{line}\n" for line in lines)})
+    for at, removed, added in edits:
+        lines[at : at + removed] = added
+    repo.stage({"a.py": "".join(f"{line}\n" for line in lines)})
+    with closing(Repository(repo.path)) as repository:
+        hunks = [hunk for file in repository.staged().files for hunk in file.hunks]
+    ours = [row for hunk in hunks for row in ((hunk.old_start, hunk.new_start), *map("".join, hunk.lines))]
+    rows = repo.run("git", "diff", "--cached").stdout.splitlines()[4:]
+    headers = [re.match(r"@@ -(\d+)\S* \+(\d+)", row) for row in rows]
+    assert ours == [
+        tuple(map(int, header.groups())) if header else row for row, header in zip(rows, headers, strict=True)
+    ]

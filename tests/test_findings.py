@@ -1,5 +1,7 @@
 """Findings from history, through the real commands."""
 
+import json
+
 import pytest
 from conftest import long_source, numbered, scores
 from histories import FIX_SUBJECT, GUARD, GUARDED, UNGUARDED, findings, import_commits, undone, with_a_fix
@@ -187,6 +189,13 @@ def test_missing_companion(tmp_path):
     ]
     assert staged["level"] == "low"
     assert "schema.json did not change, as it did in 10 of the last 10" in repo.ccbert("check").stdout
+
+    repo.ccbert("dismiss", staged["findings"][0]["id"], check=True)
+    assert repo.staged()["findings"] == []
+    repo.ccbert("dismiss", "--undo", staged["findings"][0]["id"], check=True)
+    (result,) = json.loads(repo.ccbert("check", "--format=sarif").stdout)["runs"][0]["results"]
+    assert (result["ruleId"], result["level"]) == ("missing-companion", "note")
+    assert "`schema.json` did not change" in repo.ccbert("check", "--format=markdown").stdout
 
     repo.stage({"schema.json": "30\n"})
     assert repo.staged()["findings"] == []

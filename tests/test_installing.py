@@ -1,9 +1,10 @@
 """The plain hook, fired by a real `git commit`."""
 
 import re
+import shutil
 
 import pytest
-from conftest import long_source, numbered
+from conftest import Folder, long_source, numbered
 
 
 def try_commit(repo, files=None, **options):
@@ -51,10 +52,78 @@ def test_existing_hook_keeps_working_and_is_restored(repo, shebang):
         assert hook.read_text() == script
 
 
-def test_hook_that_dispatches_on_its_name(repo):
-    add_hook(repo, '#!/usr/bin/env sh\necho "ran as $(basename "$0")"\n')
+@pytest.mark.parametrize("shebang", ["#!/usr/bin/env sh", "#!/bin/bash", "a link"])
+def test_hook_that_goes_by_its_own_path(repo, shebang):
+    script = '\nhere=$(dirname "$0")\necho "ran as $(basename "$0") $(cat "$here/beside" "$here/../../above")"\n'
+    repo.write({".git/hooks/beside": "1", "above": "2"})
+    if shebang == "a link":
+        add_hook(repo, "#!/bin/sh" + script, "dispatch")
+        (repo.path / ".git/hooks/pre-commit").symlink_to("../../dispatch")
+    else:
+        add_hook(repo, shebang + script)
+    before = sorted((repo.path / ".git").glob("*")), sorted((repo.path / ".git/hooks").glob("*"))
     repo.ccbert("install", check=True)
-    assert "ran as pre-commit\n" in try_commit(repo).stderr
+    repo.ccbert("uninstall", check=True)
+    assert (sorted((repo.path / ".git").glob("*")), sorted((repo.path / ".git/hooks").glob("*"))) == before
+    repo.ccbert("install", check=True)
+    assert "ran as pre-commit 12\nccbert: " in try_commit(repo).stderr
+
+
+def test_path_with_nothing_but_git(repo, tmp_path):
+    add_hook(repo, "#!/bin/sh\necho theirs ran\n")
+    repo.ccbert("install", check=True)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    done = try_commit(repo, long_source(), env={"PATH": str(tmp_path / "bin")})
+    assert done.stderr.startswith("theirs ran\nccbert: high risk")
+    assert done.stderr.endswith(".ccbert-dismissed and stage that.\n")  # advice that needs no program
+
+
+def test_installing_from_a_worktree_serves_them_all(repo, tmp_path):
+    repo.commit()
+    repo.git("worktree", "add", "-q", tmp_path / "linked")
+    linked = Folder(tmp_path / "linked")
+    linked.ccbert("install", check=True)
+    assert all("ccbert: " in try_commit(tree).stderr for tree in (repo, linked))
+
+
+def test_gate_in_the_settings_and_skipping_once(repo):
+    repo.ccbert("install", check=True)
+    risky = long_source() | {".ccbert.toml": "fail_on = 'high'\n"}
+    assert try_commit(repo, risky).returncode == 1
+    assert try_commit(repo, risky, env={"SKIP": "ccbert-learn"}).returncode == 1
+    skipped = try_commit(repo, risky, env={"SKIP": "flake8,ccbert"})
+    assert (skipped.returncode, skipped.stderr) == (0, "ccbert: skipped, as SKIP asks\n")
+
+
+def test_beside_a_manager_that_writes_its_hooks_again(repo):
+    repo.git("config", "core.hooksPath", ".husky/_")
+    repo.write({".husky/_/h": "", ".husky/_/husky.sh": ""})
+    for _ in range(2):
+        add_hook(repo, "#!/usr/bin/env sh\necho husky ran\n", ".husky/_/pre-commit")
+        assert "to .husky/pre-commit" in repo.ccbert("install", check=True).stdout
+    assert try_commit(repo).stderr.startswith("husky ran\nccbert: ")
+
+
+def test_doctor(repo, tmp_path):
+    assert "not a git repository" in Folder(tmp_path).ccbert("doctor", check=True).stdout
+    repo.commit({"a.py": numbered(), ".ccbert.toml": "high_percent = 2\n"})
+    before = repo.ccbert("doctor", check=True).stdout
+    assert re.search(r"pre-commit +not installed.*high_percent = 2.*history +not indexed", before, re.DOTALL)
+    assert not (repo.path / ".git/ccbert").exists()
+    repo.ccbert("install", "--fail-on=high", check=True)
+    repo.ccbert("learn", check=True)
+    assert re.search(r"with --fail-on high.*1 commit indexed", repo.ccbert("doctor", check=True).stdout, re.DOTALL)
+
+    (repo.path / ".git/hooks/pre-commit").chmod(0o644)
+    repo.write({".ccbert.toml": "colour = 1\n", ".pre-commit-config.yaml": "      - id: ccbert-push\n"})
+    done = repo.ccbert("doctor")
+    assert done.returncode == 2
+    assert [row.split()[0] for row in done.stdout.splitlines() if "PROBLEM" in row] == [
+        "pre-commit",
+        "pre-push",
+        "settings",
+    ]
 
 
 def test_never_overwrites_a_second_foreign_hook(repo):
@@ -90,6 +159,12 @@ def test_commit_goes_through_when_the_environment_is_gone(repo):
     done = try_commit(repo)
     assert done.returncode == 0
     assert "environment is gone" in done.stderr
+
+
+def test_commit_goes_through_when_the_environment_is_broken(repo):
+    repo.ccbert("install", check=True)
+    repo.write({"../broken/click.py": "raise ImportError\n"})
+    assert try_commit(repo, env={"PYTHONPATH": str(repo.path.parent / "broken")}).returncode == 0
 
 
 def test_repository_modules_are_never_imported(repo):

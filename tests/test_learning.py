@@ -194,28 +194,6 @@ def test_measures_on_a_worked_example():
     assert measures.estimate(measures.auc(scores, buggy * 0), 4) is None
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("high_procent = 5", "unknown setting 'high_procent'"),
-        ("high_percent = 0.05", "5 means 5%"),
-        ("high_percent = true", "5 means 5%"),
-        ("high_percent = 95", "over 100"),
-        ("horizon_days = '90'", "whole number"),
-        ("fix_pattern = '('", "regular expression"),
-        ('fix_pattern = "BUG-\\d+"', "single quotes"),
-        ('fix_pattern = "\\bBUG"', "single quotes"),
-        ("high_percent = 5".encode("utf-16"), "save it as UTF-8"),
-    ],
-)
-def test_bad_settings_are_named(repo, content, cause):
-    repo.stage({"a.py": "x = 1\n", ".ccbert.toml": content})
-    done = repo.ccbert("check")
-    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
-    assert ".ccbert.toml" in done.stderr
-    assert cause in done.stderr
-
-
 def test_settings_as_windows_saves_them_and_a_pyproject_that_is_not_ours(learnt):
     learnt.stage(long_source() | {"pyproject.toml": "[not toml"})
     assert "riskiest 5%" in learnt.ccbert("check", check=True).stdout

@@ -48,7 +48,7 @@ def test_wheel_works_alone_without_torch(published, repo, tmp_path):
 def test_pre_commit_framework(published, repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "cache"))
     published.run("pre-commit", "validate-manifest", ".pre-commit-hooks.yaml", check=True)
-    hooks = [{"id": "ccbert"}, {"id": "ccbert-learn"}]
+    hooks = [{"id": "ccbert"}, {"id": "ccbert-learn"}, {"id": "ccbert-push"}]
     entry = {"repo": published.path.as_uri(), "rev": published.git("rev-parse", "HEAD"), "hooks": hooks}
     start = repo.commit({".pre-commit-config.yaml": json.dumps({"repos": [entry]}), "a.py": "x = 1\n"})
     repo.run("pre-commit", "install", check=True)
@@ -61,6 +61,7 @@ def test_pre_commit_framework(published, repo, tmp_path, monkeypatch):
     warned = repo.run("git", "commit", "-m", "Grow", check=True).stderr
     assert "Passed" in warned
     assert "Check:" in warned
+    assert "ccbert-hook dismiss" not in warned  # these users have no such command
 
     ranged = repo.run("pre-commit", "run", "--from-ref", start, "--to-ref", "HEAD", check=True).stdout
     assert "2 commits: 1 high, 1 low" in ranged
@@ -70,3 +71,12 @@ def test_pre_commit_framework(published, repo, tmp_path, monkeypatch):
     repo.write({"cart.py": UNGUARDED})
     assert fix[:9] in repo.run("git", "commit", "-am", "Simplify", check=True).stderr
     assert "1 bug fix" in repo.run("pre-commit", "run", "ccbert-learn", "--hook-stage=manual", check=True).stdout
+
+    repo.run("pre-commit", "install", "-t", "pre-push", check=True)
+    repo.git("init", "-q", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
+    assert "ccbert: 6 commits" in repo.run("git", "push", "origin", "main", check=True).stdout  # it names no range
+    repo.git("checkout", "-qb", "topic")
+    repo.commit({"a.py": "x = 3\n"})
+    assert "ccbert: 1 commit" in repo.run("git", "push", "origin", "topic", check=True).stdout
+    repo.git("push", "origin", ":topic")

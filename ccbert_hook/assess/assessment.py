@@ -7,6 +7,8 @@ from typing import NamedTuple
 from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import Hunk, Skipped
 
+_SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
+
 
 class Level(StrEnum):
     UNSCORED = "unscored"
@@ -34,6 +36,8 @@ class Finding(NamedTuple):
     subject: str | None = None
     path: str | None = None  # the other file that it speaks of
     fix: Hunk | None = None  # to be shown
+    id: str = ""  # these two are of a finding that belongs to no hunk
+    edited_path: str = ""
 
 
 class RecentFix(NamedTuple):
@@ -71,6 +75,11 @@ class ScoredHunk:
     code_factor: float | None = None  # the model's hazard, over that which size alone gives
     findings: list[Finding] = field(default_factory=list)
     recent_fixes: list[RecentFix] = field(default_factory=list)
+    dismissed_share: float = 0.0  # of its code
+
+    @property
+    def open_risk(self) -> float:
+        return float(1 - (1 - self.risk) ** (1 - self.dismissed_share))
 
     @property
     def line(self) -> int:
@@ -99,6 +108,17 @@ class Assessment:
             for findings in (self.findings, *(hunk.findings for hunk in self.hunks))
             for finding in findings
         }
+
+    @property
+    def worth_showing(self) -> list[ScoredHunk]:
+        """The hunks behind the warning, the most telling first."""
+
+        def priority(hunk: ScoredHunk) -> tuple[int, float]:
+            return list(Kind).index(hunk.findings[0].kind) if hunk.findings else len(Kind), -hunk.open_risk
+
+        least = _SHARE_OF_TOP_RISK * max((hunk.open_risk for hunk in self.hunks), default=0)
+        ranked = sorted(self.hunks, key=priority)
+        return [hunk for hunk in ranked if hunk.findings or (self.is_risky and hunk.open_risk >= least)]
 
     @property
     def has_more_to_say(self) -> bool:

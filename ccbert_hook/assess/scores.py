@@ -1,13 +1,12 @@
 """One change's logits into its risk and its hunks' scores."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ccbert_hook.assess.assessment import ScoredHunk
+from ccbert_hook.assess.identity import hunk_id
 from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, sigmoid, unfix_evidence
 from ccbert_hook.encoding.encoder import EncodedHunk
 from ccbert_hook.git.change import CONTEXT
@@ -32,7 +31,7 @@ def scores_from_heads(
         unfix = max(float(window.unfix) for window in windows)
         scored.append(
             ScoredHunk(
-                id=_content_id(encoded),
+                id=hunk_id(encoded.path, encoded.hunk),
                 path=encoded.path,
                 hunk=encoded.hunk,
                 code=encoded.code,
@@ -49,7 +48,14 @@ def scores_from_heads(
 def scores_from_classifier(hunks: Sequence[EncodedHunk], odds: Floats, risk: float) -> Scores:
     """Labels on whole commits teach nothing about undone fixes or single lines. `odds` holds each hunk's."""
     scored = [
-        ScoredHunk(_content_id(encoded), encoded.path, encoded.hunk, encoded.code, float(share), _first_edit(encoded))
+        ScoredHunk(
+            hunk_id(encoded.path, encoded.hunk),
+            encoded.path,
+            encoded.hunk,
+            encoded.code,
+            float(share),
+            _first_edit(encoded),
+        )
         for encoded, share in zip(hunks, _shared_out(risk, odds), strict=True)
     ]
     return Scores(risk, scored)
@@ -73,9 +79,3 @@ def _most_to_blame(encoded: EncodedHunk, logits: Sequence[Logits]) -> int:
 def _first_edit(encoded: EncodedHunk) -> int:
     edited = encoded.code.written or [index for index, line in enumerate(encoded.hunk.lines) if line.origin != CONTEXT]
     return edited[0]
-
-
-def _content_id(encoded: EncodedHunk) -> str:
-    """Stays the same when the hunk moves within its file."""
-    edits = "".join(f"\n{line.origin}{line.text.rstrip()}" for line in encoded.hunk.lines if line.origin != CONTEXT)
-    return hashlib.sha256(os.fsencode(encoded.path) + edits.encode()).hexdigest()[:12]

@@ -1,12 +1,15 @@
-"""A change's scores and the evidence from history, into its findings and level."""
+"""A change's scores, the evidence from history and the user's dismissals, into its findings and level."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import TYPE_CHECKING
 
 from ccbert_hook.assess.assessment import Assessment, Finding, Kind, Level, ScoredHunk
 from ccbert_hook.assess.levels import Levels, Signals
 from ccbert_hook.assess.scorer import Scorer
 from ccbert_hook.assess.scores import Scores
+from ccbert_hook.dismissals import Dismissals
 from ccbert_hook.git.change import Change
 
 if TYPE_CHECKING:
@@ -15,7 +18,9 @@ if TYPE_CHECKING:
 _UNFIX = Finding(Kind.LOOKS_LIKE_UNFIX, "This edit reads like a bug fix run backwards.")
 
 
-def judge(change: Change, scores: Scores, scorer: Scorer, levels: Levels, past: "Past | None") -> Assessment:
+def judge(
+    change: Change, scores: Scores, scorer: Scorer, levels: Levels, dismissals: Dismissals, past: "Past | None"
+) -> Assessment:
     hunks: list[ScoredHunk] = scores.hunks
     findings: list[Finding] = []
     if past:
@@ -23,7 +28,9 @@ def judge(change: Change, scores: Scores, scorer: Scorer, levels: Levels, past: 
 
         hunks, findings = gather(change, hunks, past, scorer.vector)
     hunks = [_as_unfix(hunk) if hunk.unfix_evidence >= levels.unfix else hunk for hunk in hunks]
-    level = levels.level_of(Signals.of(scores.risk, hunks))
+    hunks = [_less_dismissed(hunk, dismissals.covered(hunk.path, hunk.hunk)) for hunk in hunks]
+    open_risk = _open_risk(hunks) if any(hunk.dismissed_share for hunk in hunks) else scores.risk
+    level = levels.level_of(Signals.of(open_risk, hunks))
     return Assessment(
         change.id,
         change.subject,
@@ -32,13 +39,27 @@ def judge(change: Change, scores: Scores, scorer: Scorer, levels: Levels, past: 
         level=level,
         risk=scores.risk,
         typical_risk=scorer.bundle.require_calibration().typical_risk,
-        is_risky=scores.risk >= levels.elevated,
+        is_risky=open_risk >= levels.elevated,
         standing=levels.standings.get(level),
         hunks=with_context(change, hunks, past) if past and level.reaches(Level.ELEVATED) else hunks,
-        findings=findings,
+        findings=[finding for finding in findings if finding.id not in dismissals.ids],
     )
 
 
 def _as_unfix(hunk: ScoredHunk) -> ScoredHunk:
     focus = hunk.code.erased[0] if hunk.code.erased and not hunk.findings else hunk.focus
     return replace(hunk, findings=[*hunk.findings, _UNFIX], focus=focus)
+
+
+def _less_dismissed(hunk: ScoredHunk, covered: set[int]) -> ScoredHunk:
+    if not covered:
+        return hunk
+    code = hunk.code.written or hunk.code.erased or [hunk.focus]
+    left = [index for index in code if index not in covered]
+    if hunk.focus in covered:
+        hunk = replace(hunk, findings=[], unfix_evidence=0.0, focus=left[0] if left else hunk.focus)
+    return replace(hunk, dismissed_share=1 - len(left) / len(code))
+
+
+def _open_risk(hunks: Sequence[ScoredHunk]) -> float:
+    return 1 - prod(1 - hunk.open_risk for hunk in hunks)

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from ccbert_hook.settings import DEVICES, GATES, NEVER
+
 _Command = Callable[..., Any]
 _Decorator = Callable[[_Command], _Command]
 
@@ -19,9 +21,11 @@ def together(*options: _Decorator) -> _Decorator:
     return decorate
 
 
-format_option = click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
+fail_on_option = click.option(
+    "--fail-on", type=click.Choice([*GATES, NEVER]), help="Exit 1 when a change reaches this level."
+)
 model_options = together(
-    click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto", show_default=True),
+    click.option("--device", type=click.Choice(DEVICES), help="[default: auto]"),
     click.option("--model", type=click.Path(path_type=Path), metavar="DIR", help="Use this bundle."),
 )
 

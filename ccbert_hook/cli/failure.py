@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from typing import NoReturn
 
 import click
@@ -13,15 +14,17 @@ COULD_NOT_RUN = 2
 _INTERRUPTED = 130
 
 
-def run_command(command: click.Command, program: str, failure_code: int = COULD_NOT_RUN) -> NoReturn:
+def run_command(
+    command: click.Command, program: str, failure_code: Callable[[], int] = lambda: COULD_NOT_RUN
+) -> NoReturn:
     try:
         code = command.main(prog_name=program, standalone_mode=False)
         sys.stdout.flush()
     except SystemExit as error:  # click exits 1 on a closed pipe, but 1 means a risky change here
-        sys.exit(failure_code if error.code else 0)
+        sys.exit(failure_code() if error.code else 0)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
-        sys.exit(failure_code)
+        sys.exit(failure_code())
     except click.Abort:
         sys.exit(_INTERRUPTED)
     except click.ClickException as error:
@@ -37,4 +40,4 @@ def run_command(command: click.Command, program: str, failure_code: int = COULD_
     else:
         sys.exit(code or 0)
     print(f"{program}: {printable(message)}", file=sys.stderr)
-    sys.exit(failure_code)
+    sys.exit(failure_code())

@@ -4,17 +4,19 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import format_option, model_options
+from ccbert_hook.cli.arguments import model_options
+from ccbert_hook.cli.configured import configured
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.history.access import History
 from ccbert_hook.report.wording import count
-from ccbert_hook.settings import MAX_HORIZON_DAYS, read_settings
+from ccbert_hook.settings import MAX_HORIZON_DAYS
 
 _REMEDIES = {
     "shallow clone": "This is a shallow clone, so older history is missing; `git fetch --unshallow` brings it.",
@@ -23,6 +25,7 @@ _REMEDIES = {
 
 _horizon_option = click.option(
     "--horizon",
+    "horizon_days",
     type=click.IntRange(1, MAX_HORIZON_DAYS),
     metavar="DAYS",
     help="A commit is buggy if a fix blames it this soon.  [default: 180]",
@@ -33,10 +36,10 @@ _horizon_option = click.option(
 @click.option("--index-only", is_flag=True, help="Leave the levels as they are.")
 @_horizon_option
 @model_options
-def learn(index_only: bool, horizon: int | None, device: str, model: Path | None) -> None:
+def learn(index_only: bool, **flags: Any) -> None:
     """Index this repository's history, and set its levels."""
-    with _indexed(horizon, overhaul=True) as (history, head):
-        assessor = Assessor(model, device, history)
+    with _indexed(flags, overhaul=True) as (history, head):
+        assessor = Assessor(history.settings, history=history)
         fixes, caveat = history.require([head], lambda past: [commit.is_fix for commit in past.commits()])
         print(f"Indexed {count(len(fixes), 'commit')}, with {count(sum(fixes), 'bug fix', 'bug fixes')}.")
         if caveat:
@@ -65,11 +68,9 @@ def learn(index_only: bool, horizon: int | None, device: str, model: Path | None
     flag_value="backtest.html",
     help="Also write a page with curves and example warnings.  [default name: backtest.html]",
 )
-@format_option
+@click.option("--format", type=click.Choice(["text", "json"]), default="text", show_default=True)
 @model_options
-def backtest(
-    commits: int, horizon: int | None, html: Path | None, format: str, device: str, model: Path | None
-) -> None:
+def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None:
     """Replay history, and say how good the warnings would have been."""
     from ccbert_hook.replay.backtest import backtest as run
     from ccbert_hook.replay.examples import examples
@@ -79,8 +80,8 @@ def backtest(
 
     if html and not html.parent.is_dir():
         raise CcbertError(f"{html.parent} is not a folder; give --html a path in one that exists.")
-    with _indexed(horizon, overhaul=False) as (history, head):
-        repository, assessor = history.repository, Assessor(model, device, history)
+    with _indexed(flags, overhaul=False) as (history, head):
+        repository, assessor = history.repository, Assessor(history.settings, history=history)
         bundle, timeline = assessor.scorer.bundle, Timeline(history, head, assessor)
         result = run(timeline, commits, bundle.require_calibration().unfix, history.settings)
         notes = [_REMEDIES[timeline.caveat]] if timeline.caveat else []
@@ -97,12 +98,10 @@ def backtest(
 
 
 @contextmanager
-def _indexed(horizon: int | None, overhaul: bool) -> Iterator[tuple[History, str]]:
-    with closing(Repository()) as repository:
-        settings = read_settings(repository.top)
+def _indexed(flags: dict[str, Any], overhaul: bool) -> Iterator[tuple[History, str]]:
+    with configured(Repository(), **flags) as (repository, settings):
         if not (head := find_commit(repository.git, "HEAD")):
             raise CcbertError("this branch has no commits yet; run the command again once it has.")
-        settings = settings._replace(horizon_days=horizon or settings.horizon_days)
         with closing(History(repository, settings, [head], may_wait=True, overhaul=overhaul)) as history:
             yield history, head
 

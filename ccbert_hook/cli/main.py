@@ -3,18 +3,24 @@
 import atexit
 import gc
 import io
+import re
 import sys
 
 import click
 
+from ccbert_hook.cli.dismissing import dismiss
+from ccbert_hook.cli.doctor import doctor
 from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
 from ccbert_hook.cli.installing import install, uninstall
 from ccbert_hook.cli.learning import backtest, learn
 from ccbert_hook.cli.scoring import check, patch, scan
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.devices import switch_off_library_threads
+from ccbert_hook.settings import NEVER, sets_a_gate
 
 
-@click.group(commands=[check, scan, patch, learn, backtest, install, uninstall])
+@click.group(commands=[check, scan, patch, learn, backtest, dismiss, install, uninstall, doctor])
 @click.version_option(package_name="ccbert-hook")
 def cli() -> None:
     """Warns when a change is likely to introduce a defect, and says where and why."""
@@ -27,6 +33,16 @@ def main() -> None:
     switch_off_library_threads()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    # Read from the raw arguments, so that a mistyped option cannot block a commit either.
-    never_blocks = "--hook" in sys.argv and not any(argument.startswith("--fail-on") for argument in sys.argv)
-    run_command(cli, "ccbert-hook", failure_code=0 if never_blocks else COULD_NOT_RUN)
+    run_command(cli, "ccbert-hook", _failure_code)
+
+
+def _failure_code() -> int:
+    """Goes by the raw arguments and settings, so that a slip in either blocks no commit unless there is a gate."""
+    if "--hook" not in sys.argv:
+        return COULD_NOT_RUN
+    if flags := re.findall(r"--fail-on[= ]?(\S*)", " ".join(sys.argv[1:])):
+        return 0 if flags[-1] == NEVER else COULD_NOT_RUN
+    try:
+        return COULD_NOT_RUN if sets_a_gate(Repository().top) else 0
+    except (CcbertError, OSError):
+        return 0

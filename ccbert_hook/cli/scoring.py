@@ -1,46 +1,31 @@
 """`check`, `scan` and `patch`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ccbert_hook.assess.assessment import Assessment, Level
 from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import format_option, model_options, patch_content, together
+from ccbert_hook.cli.arguments import fail_on_option, model_options, patch_content, together
+from ccbert_hook.cli.configured import configured
+from ccbert_hook.cli.reporting import FORMATS, Output, PrintText, report
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change
+from ccbert_hook.git.classify import SOURCE
+from ccbert_hook.git.pushes import Push, push_from_framework, push_from_git
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.history.access import History
 from ccbert_hook.report import text_report
-from ccbert_hook.report.progress import with_progress
-from ccbert_hook.settings import read_settings
+from ccbert_hook.settings import NEVER, Settings
 
-REACHED_FAIL_ON = 1
-_PrintText = Callable[[Iterable[Assessment], bool], None]
-
-fail_on_option = click.option(
-    "--fail-on", type=click.Choice(["elevated", "high"]), help="Exit 1 when a change reaches this level."
-)
-
-
-@dataclass(frozen=True)
-class _Options:
-    format: str
-    fail_on: str | None
-    device: str
-    model: Path | None
-    no_history: bool
-    verbose: bool
-    hook: bool = False
-
+_MAX_PUSHED_COMMITS = 100  # a first push may hold years of them
 
 _scoring_options = together(
-    format_option,
+    click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True),
     fail_on_option,
     model_options,
     click.option("--no-history", is_flag=True, help="Use neither the repository's history nor its own levels."),
@@ -49,81 +34,87 @@ _scoring_options = together(
 
 
 @click.command()
-@click.option("--hook", is_flag=True, help="Never block the commit, even on an error, unless --fail-on is given.")
+@click.option("--hook", is_flag=True, help="Never block, even on an error, unless --fail-on or its setting is given.")
+@click.option("--push", is_flag=True, help="Score the push that git describes on standard input.")
 @_scoring_options
-def check(**given: Any) -> int:
+def check(hook: bool, push: bool, format: str, verbose: bool, no_history: bool, **flags: Any) -> int:
     """Score what is about to be committed."""
-    options = _Options(**given)
+    if hook and "ccbert" in os.environ.get("SKIP", "").replace(",", " ").split():
+        click.echo("ccbert: skipped, as SKIP asks", err=True)
+        return 0
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    with closing(Repository()) as repository:
-        if start and end:
-            return _scan(repository, f"{start}..{end}", False, options)
-        change = repository.staged()
-        # A gate waits for the index, or the same commit might pass now and fail in a minute.
-        with _history(repository, change.parents, options, may_wait=bool(options.fail_on)) as history:
-            return _score([change], 1, text_report.print_staged, options, history)
+    pushed = push_from_git(os.fsdecode(sys.stdin.buffer.read())) if push else push_from_framework()
+    with configured(Repository(), **flags) as (repository, settings):
+        run = _Run(repository, settings, Output(format, verbose, hook), no_history)
+        if pushed:
+            return run.push(pushed)
+        return run.scan(f"{start}..{end}", squash=False) if start and end else run.staged()
 
 
 @click.command()
 @click.argument("revisions", metavar="RANGE")
 @click.option("--squash", is_flag=True, help="Score the range as one change.")
 @_scoring_options
-def scan(revisions: str, squash: bool, **given: Any) -> int:
+def scan(revisions: str, squash: bool, format: str, verbose: bool, no_history: bool, **flags: Any) -> int:
     """Score each commit of A..B or A...B, or one revision."""
-    with closing(Repository()) as repository:
-        return _scan(repository, revisions, squash, _Options(**given))
+    with configured(Repository(), **flags) as (repository, settings):
+        return _Run(repository, settings, Output(format, verbose), no_history).scan(revisions, squash)
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @_scoring_options
-def patch(files: tuple[str, ...], **given: Any) -> int:
+def patch(files: tuple[str, ...], format: str, verbose: bool, no_history: bool, **flags: Any) -> int:
     """Score unified diffs; - is standard input."""
     from ccbert_hook.git.patches import read_patch
 
-    changes = [read_patch(name, patch_content(name)) for name in files]
-    return _score(changes, len(changes), text_report.print_patches, _Options(**given))
+    found: AbstractContextManager[tuple[Repository | None, Settings]]
+    try:
+        found = configured(Repository(), **flags)
+    except CcbertError:
+        found = nullcontext((None, Settings().with_flags(**flags)))
+    with found as (repository, settings):
+        changes = [read_patch(name, patch_content(name), repository.scope if repository else SOURCE) for name in files]
+        assessor = Assessor(settings, repository)
+        return report(assessor, changes, len(changes), text_report.print_patches, Output(format, verbose))
 
 
-def _scan(repository: Repository, typed: str, squash: bool, options: _Options) -> int:
-    revisions = parse_range(repository.git, typed)
-    if squash and revisions.dots:
-        change = repository.between(revisions.fork_point(repository.git), revisions.end, subject=typed)
-        with _history(repository, change.parents, options) as history:
-            return _score([change], 1, text_report.print_commits, options, history)
-    commit_ids = revisions.commit_ids(repository.git)
-    with _history(repository, revisions.tips, options) as history:
-        return _score(repository.commits(commit_ids), len(commit_ids), text_report.print_commits, options, history)
+class _Run:
+    def __init__(self, repository: Repository, settings: Settings, output: Output, no_history: bool) -> None:
+        self._repository = repository
+        self._settings = settings
+        self._output = output
+        self._no_history = no_history
+        self._is_gate = settings.fail_on != NEVER
 
+    def staged(self) -> int:
+        change = self._repository.staged()
+        # A gate waits for the index, or the same commit might pass now and fail in a minute.
+        return self._score([change], 1, change.parents, self._is_gate, text_report.print_staged)
 
-def _history(
-    repository: Repository, tips: list[str], options: _Options, may_wait: bool = True
-) -> AbstractContextManager[History | None]:
-    if options.no_history:
-        return nullcontext()
-    return closing(History(repository, read_settings(repository.top), tips, may_wait))
+    def scan(self, typed: str, squash: bool) -> int:
+        repository = self._repository
+        revisions = parse_range(repository.git, typed)
+        if squash and revisions.dots:
+            change = repository.between(revisions.fork_point(repository.git), revisions.end, subject=typed)
+            return self._score([change], 1, change.parents, True, text_report.print_commits)
+        commit_ids = revisions.commit_ids(repository.git)
+        return self._score(
+            repository.commits(commit_ids), len(commit_ids), revisions.tips, True, text_report.print_commits
+        )
 
+    def push(self, pushed: Push) -> int:
+        tips, commit_ids = pushed.tips_and_commits(self._repository.git)
+        if len(commit_ids) > _MAX_PUSHED_COMMITS and not self._is_gate:
+            click.echo(f"ccbert: scoring the newest {_MAX_PUSHED_COMMITS} of {len(commit_ids):,} commits", err=True)
+            commit_ids = commit_ids[:_MAX_PUSHED_COMMITS]
+        changes = self._repository.commits(commit_ids)
+        return self._score(changes, len(commit_ids), tips, self._is_gate, text_report.print_pushed)
 
-def _score(
-    changes: Iterable[Change], count: int, print_text: _PrintText, options: _Options, history: History | None = None
-) -> int:
-    assessor = Assessor(options.model, options.device, history)
-    levels: set[Level] = set()
-
-    def assessments() -> Iterator[Assessment]:
-        assessed = assessor.assess(changes, count)
-        for assessment in assessed if options.hook else with_progress(assessed, count):
-            levels.add(assessment.level)
-            yield assessment
-
-    if options.format == "json":
-        from ccbert_hook.report.json_report import json_report
-
-        print(json_report(assessor.scorer.bundle.name, assessments()))
-    else:
-        print_text(assessments(), options.verbose)
-    if not options.fail_on or not any(level.reaches(Level(options.fail_on)) for level in levels):
-        return 0
-    if options.hook:
-        click.echo(f"ccbert: stopped by --fail-on {options.fail_on}; `git commit --no-verify` overrides.", err=True)
-    return REACHED_FAIL_ON
+    def _score(
+        self, changes: Iterable[Change], count: int, tips: list[str], may_wait: bool, print_text: PrintText
+    ) -> int:
+        repository, settings = self._repository, self._settings
+        with nullcontext() if self._no_history else closing(History(repository, settings, tips, may_wait)) as history:
+            assessor = Assessor(settings, repository, history)
+            return report(assessor, changes, count, print_text, self._output)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ccbert_hook.assess.assessment import Finding, Kind, ScoredHunk
+from ccbert_hook.assess.identity import pair_id
 from ccbert_hook.evidence.companions import Companion, missing_companions
 from ccbert_hook.evidence.recent import recent_fixes
 from ccbert_hook.evidence.similar import Embed, Resemblance, similar_bugs
@@ -41,7 +42,7 @@ def with_context(change: Change, hunks: Sequence[ScoredHunk], past: Past) -> lis
 
 
 def _companions(change: Change, hunks: Sequence[ScoredHunk], sites: Sequence[Site], past: Past) -> list[Companion]:
-    if len(change.parents) != 1 or len(change.entries) > _MAX_FILES_FOR_COMPANIONS:
+    if any(len(entry.old_ids) > 1 for entry in change.entries) or len(change.entries) > _MAX_FILES_FOR_COMPANIONS:
         return []
     versions = [past.version(entry.old_paths[0], entry.old_ids[0]) for entry in change.entries]
     edited = {
@@ -73,12 +74,14 @@ def _similar_bug(resemblance: Resemblance) -> Finding:
 
 
 def _missing_companion(companion: Companion) -> Finding:
-    last = companion.last_together
+    last, warning_id = companion.last_together, pair_id(companion.edited_path, companion.path)
     message = (
         f"{companion.path} did not change, as it did in {companion.together} of the last {companion.changes} commits"
         f" to {companion.edited_path}, such as {_cited(last)}."
     )
-    return Finding(Kind.MISSING_COMPANION, message, last.id, last.subject, companion.path)
+    return Finding(
+        Kind.MISSING_COMPANION, message, last.id, last.subject, companion.path, None, warning_id, companion.edited_path
+    )
 
 
 def _cited(commit: PastCommit) -> str:

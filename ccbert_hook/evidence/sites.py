@@ -25,7 +25,7 @@ def sites_of(change: Change, code: Iterator[CodeLines], past: Past) -> list[Site
         entry = entries[file.path]
         version = past.version(entry.old_paths[0], entry.old_ids[0])
         # A merge's hunks are against no parent in particular, so their line numbers lead nowhere.
-        lines = past.index.provenance.origins(version) if len(change.parents) == 1 else None
+        lines = past.index.provenance.origins(version) if len(entry.old_ids) == 1 else None
         for hunk in file.hunks:
             old_side = [index for index, line in enumerate(hunk.lines) if line.origin != ADDED]
             first = max(hunk.old_start - 1, 0)

@@ -17,6 +17,7 @@ class Reason(StrEnum):
     CONFLICTED = "conflicted"
     DELETED = "deleted"
     EXAMPLE = "example"
+    EXCLUDED = "excluded"
     GENERATED = "generated"
     LFS = "lfs"
     LOCK = "lock"

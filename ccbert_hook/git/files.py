@@ -1,6 +1,6 @@
 """From listed files to a `Change`: the one path that staged changes, commits and training data all take."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from ccbert_hook.git import classify, hunks
@@ -9,9 +9,11 @@ from ccbert_hook.git.classify import SOURCE, Scope
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.git.objects import MAX_FILE_BYTES, ObjectReader
 
+MAX_HUNKS = 1000
 MAX_CHANGED_LINES = 20_000
 MAX_CHANGED_CHARACTERS = 1_000_000
 MAX_LINE_CHARACTERS = 10_000
+_MAX_FILES_COMPARED, _MAX_BYTES_COMPARED = 2 * MAX_HUNKS, 24 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,14 +56,29 @@ def read_versions(entry: Entry, objects: ObjectReader, scope: Scope = SOURCE) ->
     return Versions(language, old, new)
 
 
-def read_file(entry: Entry, objects: ObjectReader, scope: Scope) -> FileChange | Skipped:
-    versions = reason_by_entry(entry, scope) or read_versions(entry, objects, scope)
-    if isinstance(versions, Reason):
-        return Skipped(entry.path, versions)
+def read_files(
+    entries: Iterable[Entry], marked: Mapping[str, Reason], objects: ObjectReader, scope: Scope
+) -> Iterator[FileChange | Skipped]:
+    """Gives up on source once it has compared more than any change within the limits needs."""
+    files_left, bytes_left = _MAX_FILES_COMPARED, _MAX_BYTES_COMPARED
+    for entry in entries:
+        is_spent = files_left <= 0 or bytes_left <= 0
+        reason = reason_by_entry(entry, scope) or marked.get(entry.path)
+        if not reason and is_spent and scope.language_of(entry.path, b""):
+            reason = Reason.TOO_LARGE
+        versions = reason or read_versions(entry, objects, scope)
+        if isinstance(versions, Reason) or is_spent:
+            yield Skipped(entry.path, versions if isinstance(versions, Reason) else Reason.TOO_LARGE)
+        else:
+            files_left, bytes_left = files_left - 1, bytes_left - len(versions.new)
+            yield _compared(entry.path, versions)
+
+
+def _compared(path: str, versions: Versions) -> FileChange | Skipped:
     if len(versions.old) > 1:
         own = hunks.diff(hunks.merge_base_text(versions.old, versions.new), versions.new)
-        return source_file(entry.path, versions.language, own, Reason.MERGED)
-    return source_file(entry.path, versions.language, hunks.diff(versions.old[0], versions.new))
+        return source_file(path, versions.language, own, Reason.MERGED)
+    return source_file(path, versions.language, hunks.diff(versions.old[0], versions.new))
 
 
 def source_file(
@@ -77,17 +94,18 @@ def source_file(
 def assemble(change_id: str, subject: str, files: Iterable[FileChange | Skipped]) -> Change:
     """Takes files in order, leaving out each one that would carry the change past its limits."""
     change = Change(change_id, subject)
-    lines_left, characters_left = MAX_CHANGED_LINES, MAX_CHANGED_CHARACTERS
+    hunks_left, lines_left, characters_left = MAX_HUNKS, MAX_CHANGED_LINES, MAX_CHANGED_CHARACTERS
     for file in files:
         if isinstance(file, Skipped):
             change.skipped.append(file)
             continue
         lines = sum(hunk.changed_lines for hunk in file.hunks)
         characters = sum(len(line.text) for hunk in file.hunks for line in hunk.lines)
-        if lines > lines_left or characters > characters_left:
+        if len(file.hunks) > hunks_left or lines > lines_left or characters > characters_left:
             change.skipped.append(Skipped(file.path, Reason.TOO_LARGE))
         else:
             change.files.append(file)
+            hunks_left -= len(file.hunks)
             lines_left, characters_left = lines_left - lines, characters_left - characters
     return change
 

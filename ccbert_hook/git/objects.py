@@ -31,8 +31,10 @@ class ObjectReader:
         object_id, _, size_field = header.split()
         size = int(size_field)
         data = cat.answers.read(min(size, MAX_FILE_BYTES))
-        for unread in range(size - len(data) + 1, 0, -MAX_FILE_BYTES):
-            cat.answers.read(min(unread, MAX_FILE_BYTES))
+        if size > MAX_FILE_BYTES:  # sooner than read the rest, which may be gigabytes
+            self.close()
+        else:
+            cat.answers.read(1)
         return GitObject(object_id.decode(), size, data)
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from ccbert_hook.git.change import (
     Reason,
     Skipped,
 )
-from ccbert_hook.git.classify import SOURCE, Scope
+from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, source_file
 from ccbert_hook.git.patch_parser import NO_FILE, BrokenPatchError, RawHunk, Section, parse_sections
 
@@ -43,7 +43,7 @@ def read_patch(name: str, content: bytes, scope: Scope = SOURCE) -> Change:
         raise CcbertError(f"{name}: {error}; make the patch again, and keep mailers from wrapping it.") from None
     if not sections:
         raise CcbertError(f"{name} holds no unified diff; make one with `git diff` or `diff -u`.")
-    if scope is SOURCE and not all(section.old_name or section.new_name for section in sections):
+    if scope is not ALL_TEXT and not all(section.old_name or section.new_name for section in sections):
         raise CcbertError(f"{name} does not say which file it changes; put a `+++ path` line above its first hunk.")
     return assemble(name, _mail_subject(lines), (_read_section(section, scope) for section in sections))
 

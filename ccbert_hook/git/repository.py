@@ -7,10 +7,11 @@ from pathlib import Path
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.attributes import CommittedAttributes, marked_in_index
 from ccbert_hook.git.change import Change, Reason, Skipped
-from ccbert_hook.git.classify import SOURCE, Scope
-from ccbert_hook.git.files import assemble, read_file, reason_by_entry
+from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
+from ccbert_hook.git.files import assemble, read_files, reason_by_entry
 from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
 from ccbert_hook.git.objects import ObjectReader
+from ccbert_hook.git.operations import merge_heads, picked_commits
 from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.git.revisions import find_commit
 
@@ -40,7 +41,7 @@ class Repository:
         self.git = Git(Path(directory or "", to_top), located)
         self.state_folder = self.common_dir / "ccbert"
         self.top = None if is_bare == "true" else Path(directory or "", to_top)
-        self._scope = scope
+        self.scope = scope
         self._objects = ObjectReader(self.git)
         self._attributes = CommittedAttributes(self.git, self._objects)
 
@@ -53,9 +54,10 @@ class Repository:
         head = find_commit(self.git, "HEAD")
         entries = list_staged(self.git, head or self._empty_tree())
         merged: list[Skipped] = []
-        merge_heads = self._git_dir / "MERGE_HEAD"
-        other_parents = merge_heads.read_text().split() if merge_heads.is_file() else []
-        for other_parent in other_parents:
+        other_parents = merge_heads(self._git_dir)
+        has_source = any(not reason_by_entry(entry, self.scope) for entry in entries)
+        picked = picked_commits(self.git, self._git_dir, self._objects) if has_source and not other_parents else []
+        for other_parent in other_parents or picked:
             against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
             merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
             entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
@@ -84,13 +86,9 @@ class Repository:
     def _read(
         self, change_id: str, subject: str, entries: list[Entry], marked_among: Callable[[list[str]], dict[str, Reason]]
     ) -> Change:
-        scope = self._scope
-        marked = marked_among([one.path for one in entries if not reason_by_entry(one)]) if scope is SOURCE else {}
-        files = (
-            Skipped(entry.path, marked[entry.path]) if entry.path in marked else read_file(entry, self._objects, scope)
-            for entry in entries
-        )
-        change = assemble(change_id, subject, files)
+        scope = self.scope
+        asked = [] if scope is ALL_TEXT else [entry.path for entry in entries if not reason_by_entry(entry, scope)]
+        change = assemble(change_id, subject, read_files(entries, marked_among(asked), self._objects, scope))
         change.entries = entries
         return change
 

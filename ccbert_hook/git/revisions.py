@@ -30,7 +30,8 @@ class Range:
         try:
             return git.lines("merge-base", self.start, self.end)[0]
         except GitError:
-            raise CcbertError("the range's ends share no commit here; fetch more history, or drop --squash.") from None
+            remedy = "run `git fetch --unshallow`" if _is_shallow(git) else "drop --squash"
+            raise CcbertError(f"the range's ends share no commit in this clone; {remedy}.") from None
 
 
 def parse_range(git: Git, typed: str) -> Range:

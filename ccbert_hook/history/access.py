@@ -76,12 +76,12 @@ class History:
 
     def _consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
         self._glance = glance = self._glance or self.upkeep.open(self._tips, self._may_wait, self._overhaul)
-        if glance.index and glance.is_current:
+        if glance.index and (glance.is_current or all(commit_id in glance.index for commit_id in commit_ids)):
             past = glance.index.past(commit_ids)
             return ask(past), "shallow clone" if self._is_shallow else "partial clone" if past.has_gaps else ""
         log = self.upkeep.failure_log
         failure = f"indexing failed: {log.read_text('utf-8', 'replace').rstrip('.')}" if log.exists() else ""
-        if glance.index and glance.newest:
+        if glance.index and glance.newest and list(commit_ids) == self._tips:
             return ask(glance.index.past(glance.newest)), failure or f"{count(glance.behind, 'commit')} not yet indexed"
         return None, failure or "still indexing"
 

@@ -68,6 +68,14 @@ class Upkeep:
                 self._extend(tips, False, in_parallel=wait)
             self.failure_log.unlink(missing_ok=True)
 
+    def progress(self, tip: str) -> tuple[int, int]:
+        """How many of its commits are indexed, and how many are not."""
+        if not (index := self._open()):
+            return 0, 0
+        with closing(index):
+            unknown = unknown_commits(self.repository.git, [tip], index)
+            return sum(1 for _ in index.past(unknown.boundary).commits()), len(unknown.parents)
+
     def is_being_written(self) -> bool:
         self.path.parent.mkdir(exist_ok=True)
         with database.writers_lock(self.path, wait=False) as is_held:

@@ -75,11 +75,14 @@ def load_bundle(folder: Path | None = None) -> Bundle:
         if folder == SHIPPED:
             remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
         else:
-            remedy = "point --model at a whole bundle, or leave it out"
+            remedy = "point --model at a whole bundle, or leave it and its setting out"
         raise CcbertError(f"the model in {folder} is missing or damaged ({_fault(error)}); {remedy}.") from error
 
 
 def _read(folder: Path) -> Bundle:
+    for name in (_CONFIG, _WEIGHTS, _VOCABULARY):
+        if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
+            raise _DamageError(f"{name} cannot be read")
     config = json.loads((folder / _CONFIG).read_bytes())
     if config["format"] not in (1, FORMAT):
         raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")

@@ -24,7 +24,7 @@ def _change(assessment: Assessment) -> dict[str, Any]:
         "history": assessment.history,
         "history_caveat": valid_unicode(assessment.history_caveat) or None,
         "hunks": [_hunk(hunk) for hunk in assessment.hunks],
-        "findings": list(map(_finding, assessment.findings)),
+        "findings": [{"id": finding.id, **_finding(finding)} for finding in assessment.findings],
         "skipped": [{"path": valid_unicode(file.path), "reason": file.reason} for file in assessment.skipped],
     }
 
@@ -38,6 +38,7 @@ def _hunk(scored: ScoredHunk) -> dict[str, Any]:
         "line": scored.line,
         "risk": scored.risk,
         "unfix": scored.unfix,
+        "dismissed": scored.dismissed_share == 1,
         "findings": list(map(_finding, scored.findings)),
         "recent_fixes": [fix._asdict() for fix in scored.recent_fixes],
     }

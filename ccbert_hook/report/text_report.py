@@ -1,5 +1,6 @@
 """The text report: a line for each quiet change, and a screenful for each warning."""
 
+import os
 from collections import Counter
 from collections.abc import Iterable
 
@@ -17,6 +18,8 @@ def print_staged(assessments: Iterable[Assessment], verbose: bool) -> None:
             _print_change(assessment, "ccbert: ", verbose)
         else:
             print("ccbert: nothing to score: no changes are staged")
+        if assessment.has_more_to_say:
+            print(_how_to_dismiss())
 
 
 def print_patches(assessments: Iterable[Assessment], verbose: bool) -> None:
@@ -24,13 +27,22 @@ def print_patches(assessments: Iterable[Assessment], verbose: bool) -> None:
         _print_change(assessment, f"{printable(assessment.id)}: ", verbose)
 
 
-def print_commits(assessments: Iterable[Assessment], verbose: bool) -> None:
+def print_pushed(assessments: Iterable[Assessment], verbose: bool) -> None:
+    print_commits(assessments, verbose, is_push=True)
+
+
+def print_commits(assessments: Iterable[Assessment], verbose: bool, is_push: bool = False) -> None:
+    """A push leaves its quiet commits to the tally."""
     levels: Counter[Level] = Counter()
-    history_notes = set()
-    gap = False
+    notes = set()
+    has_printed = was_long = False
     for assessment in assessments:
+        levels[assessment.level] += 1
+        notes.add(wording.history_note(assessment))
         is_long = verbose or assessment.has_more_to_say or bool(wording.unread_notes(assessment))
-        if gap or (is_long and levels):
+        if is_push and not is_long:
+            continue
+        if was_long or (is_long and has_printed):
             print()
         short_id, subject = assessment.id[: wording.SHORT_ID], printable(assessment.subject)
         if is_long:
@@ -39,16 +51,24 @@ def print_commits(assessments: Iterable[Assessment], verbose: bool) -> None:
         else:
             verdict = wording.brief_verdict(assessment).ljust(_VERDICT_CHARACTERS)
             print(f"{short_id} {verdict} {wording.shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
-        levels[assessment.level] += 1
-        history_notes.add(wording.history_note(assessment))
-        gap = is_long
+        has_printed, was_long = True, is_long
     if not levels:
-        print("ccbert: nothing to score: the range holds no commits")
-    elif levels.total() > 1:
-        tally = ", ".join(f"{levels[level]:,} {level}" for level in reversed(Level) if levels[level])
-        print(f"\nccbert: {wording.count(levels.total(), 'commit')}: {tally}")
-    for note in sorted(filter(None, history_notes)):
+        print(f"ccbert: nothing to score: the {'push holds no new' if is_push else 'range holds no'} commits")
+    elif levels.total() > 1 or is_push:
+        print("\n" * has_printed + f"ccbert: {wording.tally(levels, 'commit')}")
+    for note in sorted(filter(None, notes)):
         print(f"ccbert: {printable(note)}")
+
+
+def _how_to_dismiss() -> str:
+    from shutil import which
+
+    from ccbert_hook.dismissals import SHARED_NAME
+
+    # pre-commit puts the program on the hook's PATH, but not on the user's.
+    if which("ccbert-hook") and "PRE_COMMIT" not in os.environ:
+        return "To silence a warning: ccbert-hook dismiss ID"
+    return f"To silence a warning, add its id as a line of {SHARED_NAME} and stage that."
 
 
 def _print_change(assessment: Assessment, label: str, verbose: bool, tells_of_history: bool = True) -> None:
@@ -64,7 +84,7 @@ def _print_change(assessment: Assessment, label: str, verbose: bool, tells_of_hi
     if verbose:
         for hunk in assessment.hunks:
             unfix = "" if hunk.unfix is None else f"  unfix {hunk.unfix:.2f}"
-            print(f"  risk {hunk.risk:5.1%}{unfix}  {printable(hunk.path)}:{hunk.line}")
+            print(f"  risk {hunk.risk:5.1%}{unfix}  {printable(hunk.path)}:{hunk.line}  id {hunk.id}")
             for finding in hunk.findings:
                 print(f"    {finding.kind}: {printable(finding.message)}")
         for finding in assessment.findings:

@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from ccbert_hook.assess.assessment import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
 from ccbert_hook.git.change import CONTEXT
 from ccbert_hook.report import wording
 from ccbert_hook.report.excerpt import excerpt
 from ccbert_hook.report.printable import printable
 
-_SCREEN_ROWS = 23
+_SCREEN_ROWS = 22  # the advice on dismissing follows
 _LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4))  # hunks, and rows of code for each; the first that fits is taken
 _ROWS_OF_A_FIX = 4
 _MAX_COMPANIONS = 2
-_SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
 _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
 _LABEL_WIDTH = 9
 
@@ -28,13 +27,13 @@ def print_warning(assessment: Assessment, label: str, note: str) -> None:
 
 
 def render_warning(console: Console, assessment: Assessment, label: str = "", note: str = "") -> None:
-    worth_showing = _worth_showing(assessment)
+    worth_showing = assessment.worth_showing
     for hunks, rows_of_code in (layout for layout in _LAYOUTS if layout[0] <= max(len(worth_showing), 1)):
         rows = list(_heading(assessment, label, note))
         for scored in worth_showing[:hunks]:
             rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
         for finding in assessment.findings[:_MAX_COMPANIONS]:
-            rows += [Text(), *_labelled(console, "Also:", finding.message)]
+            rows += [Text(), *_labelled(console, "Also:", f"{finding.message} (id {finding.id})")]
         if len(rows) <= _SCREEN_ROWS:
             break
     console.print(Text("\n").join(rows), soft_wrap=True)
@@ -56,7 +55,7 @@ def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_
     # Beside a rate measured here, the shipped model's percentages would only confuse.
     has_share = not scored.findings and not (assessment.standing and assessment.standing.rate)
     share = f"  risk {wording.percent(scored.risk)}" if has_share else ""
-    yield Text.assemble((f"{printable(scored.path)}:{scored.line}", "bold"), share)
+    yield Text.assemble((f"{printable(scored.path)}:{scored.line}", "bold"), share, (f"  id {scored.id}", "dim"))
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
     if scored.findings and (fix := scored.findings[0].fix):
@@ -72,12 +71,3 @@ def _labelled(console: Console, name: str, sentence: str) -> Iterator[Text]:
         row.rstrip()
         yield Text.assemble((f"  {name}".ljust(_LABEL_WIDTH), "bold"), row)
         name = ""
-
-
-def _worth_showing(assessment: Assessment) -> list[ScoredHunk]:
-    def priority(hunk: ScoredHunk) -> tuple[int, float]:
-        return list(Kind).index(hunk.findings[0].kind) if hunk.findings else len(Kind), -hunk.risk
-
-    least = _SHARE_OF_TOP_RISK * max(hunk.risk for hunk in assessment.hunks)
-    ranked = sorted(assessment.hunks, key=priority)
-    return [hunk for hunk in ranked if hunk.findings or (assessment.is_risky and hunk.risk >= least)]

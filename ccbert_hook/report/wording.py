@@ -1,8 +1,9 @@
 """The text report's sentences."""
 
 import re
+from collections import Counter
 
-from ccbert_hook.assess.assessment import Assessment, Kind, ScoredHunk
+from ccbert_hook.assess.assessment import Assessment, Kind, Level, ScoredHunk
 from ccbert_hook.git.change import REMOVED, Reason
 
 SHORT_ID = 9
@@ -10,8 +11,8 @@ _CITED_CHARACTERS = 100
 _NOTABLE_CODE_FACTOR = 1.25
 _NAMED_SKIPS = 2
 # Source that went unread, with what to do about it. Other skips are routine.
-_UNREAD = {
-    Reason.TOO_LARGE: "past the size limits; smaller commits are scored in full",
+UNREAD = {
+    Reason.TOO_LARGE: "past the size limits; split the change, or exclude the file",
     Reason.MISSING: "this clone lacks the content; `git diff` or `git show` will fetch it",
     Reason.SHALLOW: "the parent is beyond this shallow clone; run `git fetch --unshallow`",
     Reason.CONFLICTED: "resolve the conflict and stage the result",
@@ -52,6 +53,11 @@ def cite(commit_id: str, subject: str) -> str:
     return f'{commit_id[:SHORT_ID]} "{shortened(subject, _CITED_CHARACTERS)}"'
 
 
+def tally(levels: Counter[Level], noun: str) -> str:
+    counts = ", ".join(f"{levels[level]:,} {level}" for level in reversed(Level) if levels[level])
+    return f"{count(levels.total(), noun)}: {counts}"
+
+
 def brief_verdict(assessment: Assessment) -> str:
     """Also a row in a list of commits."""
     if assessment.risk is None:
@@ -66,6 +72,8 @@ def quiet_verdict(assessment: Assessment) -> str:
     skipped = assessment.skipped
     if assessment.risk is not None:
         also = f", {count(len(skipped), 'file')} skipped" if skipped else ""
+        dismissed = sum(hunk.dismissed_share > 0 for hunk in assessment.hunks)
+        also += f", {dismissed:,} dismissed" if dismissed else ""
         return f"{brief_verdict(assessment)}, {count(len(assessment.hunks), 'hunk')} scored{also}"
     if not skipped:
         return "nothing to score: no changes"
@@ -108,7 +116,7 @@ def history_note(assessment: Assessment) -> str:
 
 def unread_notes(assessment: Assessment) -> list[str]:
     notes = []
-    for reason, remedy in _UNREAD.items():
+    for reason, remedy in UNREAD.items():
         if paths := [file.path for file in assessment.skipped if file.reason == reason]:
             more = f" and {count(len(paths) - 1, 'more file')}" if len(paths) > 1 else ""
             notes.append(f"Not scored: {paths[0]}{more} ({remedy}).")

@@ -1,0 +1,79 @@
+"""`dismiss`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+
+import click
+
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.change import Change
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.report.printable import printable
+
+_COMMITS_SEARCHED = 300
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="ID...")
+@click.option("--shared", is_flag=True, help="Write to .ccbert-dismissed, for the whole team.")
+@click.option("--reason", default="", metavar="TEXT", help="Why, for whoever reads the file.")
+@click.option("--undo", is_flag=True, help="Bring the warning back.")
+@click.option("--list", "only_list", is_flag=True, help="List what is dismissed.")
+def dismiss(ids: tuple[str, ...], shared: bool, reason: str, undo: bool, only_list: bool) -> None:
+    """Silence a warning, by the id that the report gives it."""
+    from ccbert_hook import dismissals
+
+    wanted = list(dict.fromkeys(typed.strip().lower() for typed in ids))
+    if bool(wanted) == only_list:
+        raise click.UsageError("Give either a warning's id, or --list.")
+    for typed in wanted:
+        if not dismissals.ID.fullmatch(typed):
+            raise CcbertError(f"'{typed}' is not a warning's id; copy the 12 characters after `id` in the report.")
+    with closing(Repository()) as repository:
+        stored = {path: list(dismissals.read_file(path)) for path in dismissals.dismissal_files(repository)}
+        private, *in_work_tree = stored
+        if only_list:
+            for path, one in ((path, one) for path, listed in stored.items() for one in listed):
+                columns = (one.id, "private" if path == private else "shared ", one.path, one.reason)
+                print(printable("  ".join(filter(None, columns))))
+        elif undo:
+            if unknown := set(wanted).difference(one.id for listed in stored.values() for one in listed):
+                raise CcbertError(f"{min(unknown)} is not dismissed; see `ccbert-hook dismiss --list`.")
+            for path in (path for path, listed in stored.items() if any(one.id in wanted for one in listed)):
+                dismissals.remove(path, set(wanted))
+            print(f"Brought back {', '.join(wanted)}.")
+        elif shared and not in_work_tree:
+            raise CcbertError("a bare repository has no files to share; drop --shared, or use a clone.")
+        else:
+            path = in_work_tree[0] if shared else private
+            places = _places(repository, set(wanted))
+            new = [typed for typed in wanted if all(one.id != typed for one in stored[path])]
+            dismissals.add(path, [dismissals.Dismissal(typed, *places.get(typed, ("", 0)), reason) for typed in new])
+            for typed in wanted:
+                unseen = ", though no staged or recent hunk has that id"
+                print(printable(f"Dismissed {typed}{f' in {places[typed][0]}' if typed in places else unseen}."))
+            if shared:
+                print(f"Commit {dismissals.SHARED_NAME} to share it.")
+
+
+def _places(repository: Repository, wanted: set[str]) -> dict[str, tuple[str, int]]:
+    """The path, and the number of edited lines, of each hunk that can be found."""
+    from ccbert_hook.assess.identity import edited_lines, hunk_id
+
+    places = {}
+    for change in _recent_changes(repository):
+        for file in change.files:
+            for hunk in file.hunks:
+                if (found := hunk_id(file.path, hunk)) in wanted:
+                    places[found] = file.path, len(edited_lines(hunk))
+        if len(places) == len(wanted):
+            break
+    return places
+
+
+def _recent_changes(repository: Repository) -> Iterator[Change]:
+    head = find_commit(repository.git, "HEAD")
+    commit_ids = repository.git.lines("rev-list", f"--max-count={_COMMITS_SEARCHED}", head, "--") if head else []
+    return chain([repository.staged()] if repository.top else [], repository.commits(commit_ids))

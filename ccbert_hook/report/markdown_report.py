@@ -1,0 +1,98 @@
+"""The Markdown report, for a pull request. Users' text goes in code spans, where nothing links, pings or renders."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
+from ccbert_hook.dismissals import SHARED_NAME
+from ccbert_hook.git.change import CONTEXT, Hunk
+from ccbert_hook.report import wording
+from ccbert_hook.report.printable import printable
+
+_MAX_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
+_MAX_HUNKS, _MAX_NOTES = 3, 10
+_LINES_AROUND, _LINE_CHARACTERS = 4, 160
+
+
+def markdown_report(assessments: Iterable[Assessment]) -> str:
+    levels: Counter[Level] = Counter()
+    notes: dict[str, None] = {}
+    sections: list[tuple[Level, str]] = []
+    for assessment in assessments:
+        levels[assessment.level] += 1
+        notes.update(dict.fromkeys([*wording.unread_notes(assessment), wording.history_note(assessment)]))
+        if assessment.has_more_to_say:
+            sections.append((assessment.level, "\n\n".join(_section(assessment))))
+    if levels.total() == 1 and not sections:
+        summary = (
+            _code(wording.quiet_verdict(assessment)) if assessment.risk is None else wording.quiet_verdict(assessment)
+        )
+    else:
+        summary = wording.tally(levels, "change") if levels else "nothing to score"
+    blocks = [f"**ccbert:** {summary}", *[_code(note) for note in notes if note][:_MAX_NOTES]]
+    sections.sort(key=lambda section: list(Level).index(section[0]), reverse=True)
+    for shown, (_, section) in enumerate(sections):
+        if sum(map(len, blocks)) + len(section) > _MAX_CHARACTERS:
+            blocks.append(f"And {wording.count(len(sections) - shown, 'more change')} with warnings.")
+            break
+        blocks.append(section)
+    if sections:
+        blocks.append(f"To silence a warning, commit its id as a line of `{SHARED_NAME}`.")
+    return "\n\n".join(blocks)
+
+
+def _section(assessment: Assessment) -> Iterator[str]:
+    is_commit = re.fullmatch("[0-9a-f]{40,64}", assessment.id)
+    name = assessment.id[: wording.SHORT_ID] if is_commit else assessment.id
+    yield f"### {_code(wording.shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
+    if assessment.level.reaches(Level.ELEVATED):
+        verdict = f"**{assessment.level.title()} risk:** {wording.warning_verdict(assessment)}."
+        yield f"{verdict} {wording.standing_note(assessment)}".strip()
+    for hunk in assessment.worth_showing[:_MAX_HUNKS]:
+        yield from _hunk(hunk)
+    for finding in assessment.findings:
+        yield f"**Also:** {_prose(finding.message, finding.path, finding.edited_path)} (id `{finding.id}`)"
+
+
+def _hunk(scored: ScoredHunk) -> Iterator[str]:
+    finding = scored.findings[0] if scored.findings else None
+    yield f"{_code(f'{scored.path}:{scored.line}')} (id `{scored.id}`)"
+    yield _diff(scored.hunk, scored.focus)
+    yield f"**Why:** {_prose(wording.why(scored), finding and finding.path)}"
+    if finding and finding.fix:
+        yield _diff(finding.fix, next(at for at, line in enumerate(finding.fix.lines) if line.origin != CONTEXT))
+    if context := wording.context(scored):
+        yield f"**Past:** {_prose(context)}"
+    yield f"**Check:** {wording.what_to_check(scored)}"
+
+
+def _diff(hunk: Hunk, focus: int) -> str:
+    lines = hunk.lines[max(focus - _LINES_AROUND, 0) : focus + _LINES_AROUND + 1]
+    text = "\n".join(
+        origin + printable(wording.shortened(text.expandtabs(4), _LINE_CHARACTERS)) for origin, text in lines
+    )
+    fence = _fence(text, 3)
+    return f"{fence}diff\n{text}\n{fence}"
+
+
+def _prose(sentence: str, *paths: str | None) -> str:
+    """Of a sentence of ours that quotes a subject and names `paths`."""
+    named = sorted(filter(None, paths), key=len, reverse=True)
+    parts = re.split(
+        f"""({"|".join([*(rf"(?<![^ ]){re.escape(path)}(?=[ ,])" for path in named), '".*"'])})""", sentence
+    )
+    return "".join(_code(part) if at % 2 else _escaped(part) for at, part in enumerate(parts))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[^\w\s.,;:%]|_", r"\\\g<0>", printable(text), flags=re.ASCII) if text.isascii() else _code(text)
+
+
+def _code(text: str) -> str:
+    fence = _fence(text := printable(text), 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"{fence}{text}{fence}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
