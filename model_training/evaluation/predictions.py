@@ -27,11 +27,12 @@ class Predictions:
 def predict(network: Network, data: Dataset) -> Predictions:
     store = data.windows
     batches = batches_by_length(np.arange(len(store.lengths)), store.lengths, _WINDOWS_PER_BATCH[store.device])
-    outputs = []
+    # Filled in place: small results kept between ever larger batches would stop the heap from being reused.
+    outputs = torch.empty(3, len(store.lengths), device=store.device)
     for windows in with_progress(iter(batches), len(batches)):
         logits = network(store.load(windows).batch)
-        outputs.append(torch.stack([logits.risk, logits.size_risk, logits.unfix]).float())
-    risk, size_risk, unfix = torch.cat(outputs, dim=1).cpu().numpy()[:, np.argsort(np.concatenate(batches))]
+        outputs[:, windows] = torch.stack([logits.risk, logits.size_risk, logits.unfix]).float()
+    risk, size_risk, unfix = outputs.cpu().numpy()
 
     hunk, change = data["window.hunk"], data["hunk.change"]
     hunk_hazard, hunk_size_hazard = (_sum_by(hunk, hazard(logit), len(change)) for logit in (risk, size_risk))
