@@ -1,7 +1,6 @@
 """The plain git hooks: where they go, and how they share that place with other people's."""
 
 import shlex
-import shutil
 import sys
 from pathlib import Path
 
@@ -60,8 +59,7 @@ class Slot:
 
     def uninstall(self, hook: Path) -> bool:
         """Whether an earlier hook was put back."""
-        if self._stand_in and self._stand_in.is_dir():
-            shutil.rmtree(self._stand_in)
+        self._remove_stand_in()
         if _exists(self.kept):
             self.kept.replace(hook)
             return True
@@ -71,11 +69,17 @@ class Slot:
     def _link_stand_in(self) -> None:
         """A folder of links in which the kept hook has its old name and neighbours, as many go by their own path."""
         if self._stand_in and _exists(self.kept):
-            shutil.rmtree(self._stand_in, ignore_errors=True)
+            self._remove_stand_in()
             self._stand_in.mkdir()
             for path in self.folder.iterdir():
                 target = self.kept if path == self.hook else path
                 (self._stand_in / path.name).symlink_to(Path("..", self.folder.name, target.name))
+
+    def _remove_stand_in(self) -> None:
+        if self._stand_in and self._stand_in.is_dir():
+            from shutil import rmtree  # 2 ms that every commit would pay
+
+            rmtree(self._stand_in)
 
     def _shim(self, fail_on: str | None) -> bytes:
         shims = (

@@ -1,7 +1,9 @@
 """From listed files to a `Change`: the one path that staged changes, commits and training data all take."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import sub
 
 from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
@@ -12,7 +14,9 @@ from ccbert_hook.git.objects import MAX_FILE_BYTES, ObjectReader
 MAX_HUNKS = 1000
 MAX_CHANGED_LINES = 20_000
 MAX_CHANGED_CHARACTERS = 1_000_000
+MAX_CHANGED_WORDS = 300_000  # a table of numbers costs the model four times as much per character
 MAX_LINE_CHARACTERS = 10_000
+_WORD_OR_SIGN = re.compile(r"\w+|\S")
 _MAX_FILES_COMPARED, _MAX_BYTES_COMPARED = 2 * MAX_HUNKS, 24 * 1024 * 1024
 
 
@@ -94,20 +98,22 @@ def source_file(
 def assemble(change_id: str, subject: str, files: Iterable[FileChange | Skipped]) -> Change:
     """Takes files in order, leaving out each one that would carry the change past its limits."""
     change = Change(change_id, subject)
-    hunks_left, lines_left, characters_left = MAX_HUNKS, MAX_CHANGED_LINES, MAX_CHANGED_CHARACTERS
+    room = [MAX_HUNKS, MAX_CHANGED_LINES, MAX_CHANGED_CHARACTERS, MAX_CHANGED_WORDS]
     for file in files:
         if isinstance(file, Skipped):
             change.skipped.append(file)
-            continue
-        lines = sum(hunk.changed_lines for hunk in file.hunks)
-        characters = sum(len(line.text) for hunk in file.hunks for line in hunk.lines)
-        if len(file.hunks) > hunks_left or lines > lines_left or characters > characters_left:
+        elif min(left := list(map(sub, room, _sizes(file)))) < 0:
             change.skipped.append(Skipped(file.path, Reason.TOO_LARGE))
         else:
             change.files.append(file)
-            hunks_left -= len(file.hunks)
-            lines_left, characters_left = lines_left - lines, characters_left - characters
+            room = left
     return change
+
+
+def _sizes(file: FileChange) -> tuple[int, ...]:
+    texts = [line.text for hunk in file.hunks for line in hunk.lines]
+    words = len(_WORD_OR_SIGN.findall("\n".join(texts)))
+    return len(file.hunks), sum(hunk.changed_lines for hunk in file.hunks), sum(map(len, texts)), words
 
 
 def _read(blob_id: str, objects: ObjectReader) -> bytes | Reason:
