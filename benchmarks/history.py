@@ -3,7 +3,7 @@
 Usage: python benchmarks/history.py CLONE...
 """
 
-import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -49,12 +49,12 @@ def _log_seconds(clone: Path) -> float:
 
 
 def _index(clone: Path) -> tuple[float, float]:
-    """Seconds, and the peak of the memory that all its processes hold, git's among them."""
+    """Seconds, and the peak of the memory that all its processes hold, git's among them. Shared pages count once."""
     started, peak = time.perf_counter(), 0.0
     with Popen([HOOK, "learn", "--index-only"], cwd=clone, stdout=PIPE) as process:
         while process.poll() is None:
             peak = max(peak, _megabytes(process.pid))
-            time.sleep(0.05)
+            time.sleep(0.1)
     if process.returncode:
         raise SystemExit("learn failed")
     return time.perf_counter() - started, peak
@@ -62,13 +62,13 @@ def _index(clone: Path) -> tuple[float, float]:
 
 def _megabytes(pid: int) -> float:
     try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        kilobytes = sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())))
         children = [
             child for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()
         ]
     except OSError:  # it has just ended
         return 0
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6 + sum(_megabytes(int(child)) for child in children)
+    return kilobytes * 1024 / 1e6 + sum(_megabytes(int(child)) for child in children)
 
 
 def _added_milliseconds(clone: Path) -> list[float]:

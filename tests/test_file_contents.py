@@ -143,9 +143,10 @@ def test_odd_names_score_like_any_other(tmp_path):
         numbered(20_001),
         "x = 1\n" * 400_000,
         f"x = '{'x' * 10_001}'\n",
+        f"x = [{'1,' * 4000}]\n" * 40,
         numbered(8010, dict.fromkeys(range(1, 8010, 8), "x = 1")),
     ],
-    ids=["changed lines", "file size", "line length", "hunks"],
+    ids=["changed lines", "file size", "line length", "words", "hunks"],
 )
 def test_work_past_a_limit_is_listed_and_fails_a_gate(repo, content):
     repo.commit({"big.py": numbered(8010) if content.startswith("x = 1\nvalue") else ""})

@@ -35,6 +35,8 @@ class Assessor:
         remaining = iter(changes)
         for done, change in enumerate(remaining):
             if change.files:
+                if self._history:
+                    self._history.catch_up_meanwhile()
                 yield from self._score(chain([change], remaining), count - done, levels or self._levels())
                 return
             yield self._unscored(change)

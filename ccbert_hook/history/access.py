@@ -1,5 +1,7 @@
 """History for one run of a command. It opens the index only if asked, and survives whatever is wrong with it."""
 
+import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -30,6 +32,7 @@ class History:
         self._overhaul = overhaul
         self._glance: Glance | None = None
         self._fault = ""
+        self._helper = 0
 
     @cached_property
     def upkeep(self) -> "Upkeep":
@@ -37,10 +40,30 @@ class History:
 
         return Upkeep(self.repository, self.settings.fix_pattern)
 
+    def catch_up_meanwhile(self) -> None:
+        """Lets another core index the last few commits while the model loads. Otherwise `consult` does it."""
+        from ccbert_hook.history.database import FAULTS
+
+        if self._may_wait or sys.platform != "linux":  # elsewhere a fork is missing or unsafe
+            return
+        with suppress(*FAULTS):
+            if not self.upkeep.is_current(self._tips):
+                self._helper = os.fork()
+                if not self._helper:
+                    try:
+                        self._glance = self.upkeep.open(self._tips, may_wait=False, overhaul=False)
+                        self._let_go()
+                    finally:
+                        os._exit(0)
+
     def consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
         """The answer and what history lacked, or else None and the reason."""
         from ccbert_hook.history.database import FAULTS, is_damage
 
+        if self._helper:
+            with suppress(ChildProcessError):
+                os.waitpid(self._helper, 0)
+            self._helper = 0
         may_rebuild = True
         while not self._fault:
             try:
