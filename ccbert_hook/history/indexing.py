@@ -17,7 +17,7 @@ from ccbert_hook.history.recording import Recorder
 _COMMITS_PER_BATCH = 128
 _COMMITS_WORTH_A_PROCESS = 500
 _COMMITS_WORTH_LISTING_BLOBS = 50
-_MAX_PROCESSES = 4  # the one writer keeps up with no more
+_MAX_PROCESSES = 2  # with its gits, each takes up to 300 MB in a large repository
 
 _workers_reader: Reader
 
