@@ -225,6 +225,17 @@ def test_companions_through_a_rename_and_a_split(tmp_path):
     assert "11 of the last 12 commits to records.py" in finding["message"]
 
 
+def test_an_amend_is_not_held_against_the_commit_that_it_replaces(tmp_path):
+    commits = [(n, "Add a field", {"cart.py": UNGUARDED + numbered(n), "schema.json": f"{n}\n"}) for n in range(10)]
+    repo = import_commits(tmp_path / "repo", commits)
+    fix = repo.commit({"cart.py": GUARDED + numbered(9), "schema.json": "fixed\n"}, FIX_SUBJECT)
+    repo.ccbert("install", check=True)
+    for options, times_named in ((["--amend"], 0), ([], 3)):
+        repo.git("reset", "-q", "--hard", fix)
+        repo.write({"cart.py": UNGUARDED + numbered(9)})
+        assert repo.run("git", "commit", "-am", "Edit", *options, check=True).stderr.count(fix[:9]) == times_named
+
+
 def test_recent_fixes_are_context_and_no_warning(repo):
     fix = with_a_fix(repo)
     repo.stage({"cart.py": GUARDED.replace("last = True", "last = False")})

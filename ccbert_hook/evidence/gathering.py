@@ -28,7 +28,7 @@ def gather(change: Change, hunks: Sequence[ScoredHunk], past: Past, embed: Embed
     similar = similar_bugs(sites, past, embed)
     with_findings = []
     for position, (hunk, site, undoing) in enumerate(zip(hunks, sites, undone_fixes(sites, past), strict=True)):
-        if undoing:
+        if undoing and undoing.edit.commit.id != change.amends:
             hunk = replace(hunk, findings=[_undoes_fix(undoing)], focus=undoing.focus(site))
         elif resemblance := similar.get(position):
             hunk = replace(hunk, findings=[_similar_bug(resemblance)], focus=resemblance.line)
@@ -38,7 +38,10 @@ def gather(change: Change, hunks: Sequence[ScoredHunk], past: Past, embed: Embed
 
 def with_context(change: Change, hunks: Sequence[ScoredHunk], past: Past) -> list[ScoredHunk]:
     sites = sites_of(change, (hunk.code for hunk in hunks), past)
-    return [replace(hunk, recent_fixes=fixes) for hunk, fixes in zip(hunks, recent_fixes(sites, past), strict=True)]
+    return [
+        replace(hunk, recent_fixes=[fix for fix in fixes if fix.commit != change.amends])
+        for hunk, fixes in zip(hunks, recent_fixes(sites, past), strict=True)
+    ]
 
 
 def _companions(change: Change, hunks: Sequence[ScoredHunk], sites: Sequence[Site], past: Past) -> list[Companion]:
@@ -53,7 +56,7 @@ def _companions(change: Change, hunks: Sequence[ScoredHunk], sites: Sequence[Sit
     found = missing_companions(edited, {version.file for version in versions if version}, past)
     # A file whose last change is not yet indexed is known by its path alone.
     listed = {path for entry in change.entries for path in (entry.path, *entry.old_paths)}
-    return [companion for companion in found if companion.path not in listed]
+    return [one for one in found if one.path not in listed and one.last_together.id != change.amends]
 
 
 def _undoes_fix(undoing: Undoing) -> Finding:

@@ -85,3 +85,4 @@ class Change:
     skipped: list[Skipped] = field(default_factory=list)
     parents: list[str] = field(default_factory=list)  # a patch has none, and no entries
     entries: list[Entry] = field(default_factory=list)
+    amends: str | None = None  # that commit is part of the change, and not of its past

@@ -1,10 +1,14 @@
-"""The commits whose lines an unfinished merge, cherry-pick or rebase has staged."""
+"""What git is in the middle of: a merge, a cherry-pick, a rebase or an amend."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from ccbert_hook.git.objects import ObjectReader
 from ccbert_hook.git.process import Git
+
+_CALLERS_SEARCHED = 8  # a hook manager puts a few processes between git and us
 
 
 def merge_heads(git_dir: Path) -> list[str]:
@@ -20,6 +24,18 @@ def picked_commits(git: Git, git_dir: Path, objects: ObjectReader) -> list[str]:
         if picked := objects.read(name):
             return [picked.id]
     return _squashed_from_others(git, git_dir / "SQUASH_MSG")
+
+
+def is_amending() -> bool:
+    """Only git's command line tells, so this is False where there is no /proc."""
+    caller = os.getppid()
+    with suppress(OSError):
+        for _ in range(_CALLERS_SEARCHED):
+            program, *arguments = Path(f"/proc/{caller}/cmdline").read_bytes().split(b"\0")
+            if program.rpartition(b"/")[2] == b"git":
+                return b"--amend" in arguments
+            caller = int(Path(f"/proc/{caller}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return False
 
 
 def _squashed_from_others(git: Git, message: Path) -> list[str]:

@@ -11,7 +11,7 @@ from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_files, reason_by_entry
 from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
 from ccbert_hook.git.objects import ObjectReader
-from ccbert_hook.git.operations import merge_heads, picked_commits
+from ccbert_hook.git.operations import is_amending, merge_heads, picked_commits
 from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.git.revisions import find_commit
 
@@ -64,6 +64,7 @@ class Repository:
         change = self._read(STAGED, "", entries, lambda paths: marked_in_index(self.git, paths))
         change.skipped += merged
         change.parents = [head, *other_parents] if head else []
+        change.amends = head if change.files and is_amending() else None
         return change
 
     def commits(self, commit_ids: Sequence[str]) -> Iterator[Change]:
