@@ -81,7 +81,7 @@ def test_warning_gives_the_rate_measured_here(learnt):
     assert (rate["buggy"], rate["commits"], rate["horizon_days"]) == (fixed, len(high), 180)
     report = learnt.ccbert("check").stdout
     assert "riskiest 15%" in report
-    assert f"of {len(high)} such commits here needed a fix within 180 days" in report
+    assert f"of {len(high)} high commits here needed a fix within 180 days" in report
     assert "typical" in learnt.ccbert("check", "--no-history").stdout
 
 

@@ -99,7 +99,7 @@ def standing_note(assessment: Assessment) -> str:
     standing = assessment.standing
     if standing and (rate := standing.rate):
         return (
-            f"{percent(rate.buggy / rate.commits)} of {rate.commits:,} such commits here needed a fix"
+            f"{percent(rate.buggy / rate.commits)} of {rate.commits:,} {assessment.level} commits here needed a fix"
             f" within {count(rate.horizon_days, 'day')}; {percent(rate.of_all)} of all did."
         )
     if standing and assessment.is_risky:
