@@ -32,9 +32,9 @@ def main(sources: list[Path]) -> None:
 
 
 def _log_seconds(clone: Path) -> float:
-    """Commits whose blobs the clone lacks would stop git, so it goes on after each."""
-    started = time.perf_counter()
+    """A blob that the clone lacks stops git, so such a clone is read in pieces."""
     commit_ids = timed(["git", "rev-list", "HEAD"], clone).output.split()
+    started = time.perf_counter()
     if run(["git", "log", "-p"], cwd=clone, stdout=DEVNULL, stderr=DEVNULL).returncode == 0:
         return time.perf_counter() - started
     started = time.perf_counter()
