@@ -17,6 +17,7 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import require_cuda
+from ccbert_hook.settings import DEVICES
 
 __all__ = ["CcbertError", "Model"]
 _Path = str | os.PathLike[str]
@@ -26,7 +27,7 @@ class Model:
     """A bundle: the shipped one, or the one in `folder`. `device` is auto, cpu or cuda."""
 
     def __init__(self, folder: _Path | None = None, device: str = "auto") -> None:
-        if device not in ("auto", "cpu", "cuda"):
+        if device not in DEVICES:
             raise CcbertError(f"the device is {device!r}; give auto, cpu or cuda.")
         if device == "cuda":
             require_cuda()

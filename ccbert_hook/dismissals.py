@@ -44,12 +44,9 @@ class Dismissals:
         return {index for part in parts if hunk_id(path, hunk, part) in self.ids for index in part}
 
 
-def private_file(repository: Repository) -> Path:
-    return repository.state_folder / "dismissed"
-
-
 def dismissal_files(repository: Repository) -> list[Path]:
-    return [private_file(repository), *([repository.top / SHARED_NAME] if repository.top else [])]
+    """The private one, and the shared one if there is a work tree."""
+    return [repository.state_folder / "dismissed", *([repository.top / SHARED_NAME] if repository.top else [])]
 
 
 def read_dismissals(repository: Repository) -> Dismissals:
@@ -103,6 +100,7 @@ def _rows(path: Path) -> list[str]:
 
 
 def _write(path: Path, rows: list[str]) -> None:
+    """Unlike `write_atomically`'s, this draft has a name that a clone cannot have taken with a link."""
     from tempfile import TemporaryDirectory
 
     path.parent.mkdir(exist_ok=True)

@@ -82,9 +82,8 @@ class Slot:
             rmtree(self._stand_in)
 
     def _shim(self, fail_on: str | None) -> bytes:
-        shims = (
-            _PACKAGE / "hooks" if (_PACKAGE / "hooks").is_dir() else _PACKAGE.parent / "hooks"
-        )  # a wheel, or a checkout
+        in_wheel, in_checkout = _PACKAGE / "hooks", _PACKAGE.parent / "hooks"
+        shims = in_wheel if in_wheel.is_dir() else in_checkout
         settings = {"stage": self.stage, "python": sys.executable, "package": str(_PACKAGE), "fail_on": fail_on or ""}
         assignments = "\n".join(f"{name}={shlex.quote(value)}" for name, value in settings.items())
         return (shims / "shim.sh").read_text().replace("# SETTINGS", assignments).encode(errors="surrogateescape")

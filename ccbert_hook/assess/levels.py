@@ -56,14 +56,14 @@ def fit_levels(recent: Floats, unfix: float, settings: Settings) -> Levels:
     """Needs no labels. `elevated` goes first to `undoes-fix`, then to `looks-like-unfix`, and what is left to risk."""
     high_places = int(len(recent) * settings.high_percent / 100)
     high = _start_of_top(recent[:, 0], high_places) if settings.high_percent else np.inf
+    if not settings.elevated_percent:
+        return Levels(high, high, np.inf, False)
     places = int(len(recent) * settings.elevated_percent / 100)
     others = recent[recent[:, 0] < high]
     undoing = int(others[:, 2].sum())
-    undoing_raises = undoing <= places and settings.elevated_percent > 0
+    undoing_raises = undoing <= places
     if undoing_raises:
         others, places = others[others[:, 2] == 0], places - undoing
-    if not settings.elevated_percent:
-        return Levels(high, high, np.inf, False)
     unfix = max(unfix, _start_of_top(others[:, 1], places))
     is_unfix = others[:, 1] >= unfix
     elevated = _start_of_top(others[~is_unfix, 0], places - int(is_unfix.sum()))

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +13,11 @@ from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.report.printable import printable
+
+if TYPE_CHECKING:
+    from ccbert_hook.dismissals import Dismissal
+
+    _Stored = dict[Path, list[Dismissal]]
 
 _COMMITS_SEARCHED = 300
 
@@ -33,29 +40,46 @@ def dismiss(ids: tuple[str, ...], shared: bool, reason: str, undo: bool, only_li
             raise CcbertError(f"'{typed}' is not a warning's id; copy the 12 characters after `id` in the report.")
     with closing(Repository()) as repository:
         stored = {path: list(dismissals.read_file(path)) for path in dismissals.dismissal_files(repository)}
-        private, *in_work_tree = stored
         if only_list:
-            for path, one in ((path, one) for path, listed in stored.items() for one in listed):
-                columns = (one.id, "private" if path == private else "shared ", one.path, one.reason)
-                print(printable("  ".join(filter(None, columns))))
+            _list(stored)
         elif undo:
-            if unknown := set(wanted).difference(one.id for listed in stored.values() for one in listed):
-                raise CcbertError(f"{min(unknown)} is not dismissed; see `ccbert-hook dismiss --list`.")
-            for path in (path for path, listed in stored.items() if any(one.id in wanted for one in listed)):
-                dismissals.remove(path, set(wanted))
-            print(f"Brought back {', '.join(wanted)}.")
-        elif shared and not in_work_tree:
-            raise CcbertError("a bare repository has no files to share; drop --shared, or use a clone.")
+            _undo(stored, wanted)
         else:
-            path = in_work_tree[0] if shared else private
-            places = _places(repository, set(wanted))
-            new = [typed for typed in wanted if all(one.id != typed for one in stored[path])]
-            dismissals.add(path, [dismissals.Dismissal(typed, *places.get(typed, ("", 0)), reason) for typed in new])
-            for typed in wanted:
-                unseen = ", though no staged or recent hunk has that id"
-                print(printable(f"Dismissed {typed}{f' in {places[typed][0]}' if typed in places else unseen}."))
-            if shared:
-                print(f"Commit {dismissals.SHARED_NAME} to share it.")
+            _add(repository, stored, wanted, shared, reason)
+
+
+def _list(stored: "_Stored") -> None:
+    for where, listed in zip(("private", "shared "), stored.values(), strict=False):
+        for one in listed:
+            print(printable("  ".join(filter(None, (one.id, where, one.path, one.reason)))))
+
+
+def _undo(stored: "_Stored", wanted: list[str]) -> None:
+    from ccbert_hook import dismissals
+
+    if unknown := set(wanted).difference(one.id for listed in stored.values() for one in listed):
+        raise CcbertError(f"{min(unknown)} is not dismissed; see `ccbert-hook dismiss --list`.")
+    for path, listed in stored.items():
+        if any(one.id in wanted for one in listed):
+            dismissals.remove(path, set(wanted))
+    print(f"Brought back {', '.join(wanted)}.")
+
+
+def _add(repository: Repository, stored: "_Stored", wanted: list[str], shared: bool, reason: str) -> None:
+    from ccbert_hook import dismissals
+
+    private, *in_work_tree = stored
+    if shared and not in_work_tree:
+        raise CcbertError("a bare repository has no files to share; drop --shared, or use a clone.")
+    path = in_work_tree[0] if shared else private
+    places = _places(repository, set(wanted))
+    new = [typed for typed in wanted if all(one.id != typed for one in stored[path])]
+    dismissals.add(path, [dismissals.Dismissal(typed, *places.get(typed, ("", 0)), reason) for typed in new])
+    for typed in wanted:
+        where = f" in {places[typed][0]}" if typed in places else ", though no staged or recent hunk has that id"
+        print(printable(f"Dismissed {typed}{where}."))
+    if shared:
+        print(f"Commit {dismissals.SHARED_NAME} to share it.")
 
 
 def _places(repository: Repository, wanted: set[str]) -> dict[str, tuple[str, int]]:

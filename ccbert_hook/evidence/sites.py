@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ccbert_hook.encoding.code_lines import CodeLines
-from ccbert_hook.git.change import ADDED, Change, Hunk
+from ccbert_hook.git.change import Change, Hunk
 from ccbert_hook.history.past import Past
 from ccbert_hook.history.provenance import UNKNOWN, Version
 
@@ -27,9 +27,7 @@ def sites_of(change: Change, code: Iterator[CodeLines], past: Past) -> list[Site
         # A merge's hunks are against no parent in particular, so their line numbers lead nowhere.
         lines = past.index.provenance.origins(version) if len(entry.old_ids) == 1 else None
         for hunk in file.hunks:
-            old_side = [index for index, line in enumerate(hunk.lines) if line.origin != ADDED]
-            first = max(hunk.old_start - 1, 0)
-            found = map(past.true_origin, lines[first : first + len(old_side)] if lines else ())
-            origins = {index: origin for index, origin in zip(old_side, found, strict=False) if origin != UNKNOWN}
+            found = {index: past.true_origin(lines[at]) for index, at in hunk.old_positions().items()} if lines else {}
+            origins = {index: origin for index, origin in found.items() if origin != UNKNOWN}
             sites.append(Site(version, file.language, hunk, next(code), origins))
     return sites

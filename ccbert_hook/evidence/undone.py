@@ -1,7 +1,8 @@
 """`undoes-fix`: a hunk takes out what a fix put in, or puts back what it took out."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -48,14 +49,11 @@ def undone_fixes(sites: Sequence[Site], past: Past) -> list[Undoing | None]:
         len(sites) > _MAX_HUNKS_FOR_LOOSE_MATCHES,
     )
     by_site = [list(_undoings(site, past, rewriting)) for site in sites]
-    undone: defaultdict[int, Counter[int]] = defaultdict(Counter)  # lines, by fix and by its hunk
-    for undoing in (undoing for undoings in by_site for undoing in undoings):
-        edit = undoing.edit
-        undone[edit.commit.number][edit.id] += (
-            edit.lines if undoing.is_exact else len(undoing.taken_out + undoing.put_back)
-        )
+    undone: Counter[int] = Counter()  # lines, by fix
+    for edit, taken_out, put_back, is_exact in chain.from_iterable(by_site):
+        undone[edit.commit.number] += edit.lines if is_exact else len(taken_out + put_back)
     needed = _SHARE_OF_FIX_IN_SMALL_CHANGE if len(sites) <= SMALL_CHANGE_HUNKS else _SHARE_OF_FIX
-    enough = {fix for fix, lines in undone.items() if lines.total() >= needed * past.index.lines_edited_by(fix)}
+    enough = {fix for fix, lines in undone.items() if lines >= needed * past.index.lines_edited_by(fix)}
     return [
         max(
             (undoing for undoing in undoings if undoing.edit.commit.number in enough),

@@ -59,6 +59,11 @@ class Hunk:
     def new_lines(self) -> int:
         return len(self.lines) - self.count(REMOVED)
 
+    def old_positions(self) -> dict[int, int]:
+        """Where each line of the old side is in the old file, from 0, by its index in `lines`."""
+        old_side = (index for index, line in enumerate(self.lines) if line.origin != ADDED)
+        return {index: position for position, index in enumerate(old_side, max(self.old_start - 1, 0))}
+
     def new_line_number(self, index: int) -> int:
         """Where `lines[index]` is in the new file; for a removed line, where it would be."""
         return max(self.new_start, 1) + sum(line.origin != REMOVED for line in self.lines[:index])

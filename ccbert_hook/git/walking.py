@@ -9,7 +9,7 @@ from ccbert_hook.git.process import Conversation, Git
 
 
 class Unknown(NamedTuple):
-    parents: dict[str, list[str]]  # of each unknown commit; a commit comes after its parents
+    commit_ids: list[str]  # each comes after its parents
     boundary: list[str]  # the known commits that they descend from
 
 
@@ -42,15 +42,14 @@ def unknown_commits(git: Git, tips: Sequence[str], known: Container[str], limit:
     return Unknown(_parents_first(tips, parents), list(dict.fromkeys(boundary)))
 
 
-def _parents_first(tips: Sequence[str], parents: dict[str, list[str]]) -> dict[str, list[str]]:
+def _parents_first(tips: Sequence[str], parents: dict[str, list[str]]) -> list[str]:
     """Depth first, so that a branch stays in one piece."""
-    ordered: dict[str, list[str]] = {}
+    ordered: dict[str, None] = {}
     stack = [tip for tip in tips if tip in parents]
     while stack:
         waiting = next((one for one in parents[stack[-1]] if one in parents and one not in ordered), None)
         if waiting:
             stack.append(waiting)
         else:
-            commit_id = stack.pop()
-            ordered[commit_id] = parents[commit_id]
-    return ordered
+            ordered[stack.pop()] = None
+    return list(ordered)

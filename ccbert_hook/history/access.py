@@ -99,7 +99,7 @@ class History:
 
     def _consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
         self._glance = glance = self._glance or self.upkeep.open(self._tips, self._may_wait, self._overhaul)
-        if glance.index and (glance.is_current or all(commit_id in glance.index for commit_id in commit_ids)):
+        if glance.index and (glance.is_current or glance.index.has_all(commit_ids)):
             past = glance.index.past(commit_ids)
             return ask(past), "shallow clone" if self._is_shallow else "partial clone" if past.has_gaps else ""
         log = self.upkeep.failure_log

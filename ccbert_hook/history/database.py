@@ -39,7 +39,6 @@ CREATE INDEX versions_by_file ON versions (file, rank);
 CREATE TABLE edits (                -- the hunks of small fixes and repairs
     id INTEGER PRIMARY KEY,
     number INTEGER NOT NULL,
-    file INTEGER NOT NULL,
     path BLOB NOT NULL,
     language TEXT NOT NULL,
     hunk TEXT NOT NULL,

@@ -33,7 +33,6 @@ class PastEdit(NamedTuple):
 
     id: int
     commit: PastCommit
-    file: int
     path: str
     language: str
     hunk: Hunk
@@ -56,6 +55,9 @@ class Index:
 
     def __contains__(self, commit_id: object) -> bool:
         return self.database.execute("SELECT 1 FROM commits WHERE id = ?", (commit_id,)).fetchone() is not None
+
+    def has_all(self, commit_ids: Iterable[str]) -> bool:
+        return all(commit_id in self for commit_id in commit_ids)
 
     def is_whole(self) -> bool:
         """Sound, and made from a clone that lacked nothing."""
@@ -81,13 +83,13 @@ class Index:
         return sum(len(unpack(origins)) for row in rows for origins in row)
 
     def edit(self, edit_id: int) -> PastEdit:
-        query = "SELECT number, file, path, language, hunk, written, erased, nearby FROM edits WHERE id = ?"
+        query = "SELECT number, path, language, hunk, written, erased, nearby FROM edits WHERE id = ?"
         if not (row := self.database.execute(query, (edit_id,)).fetchone()):
             raise DamageError
-        number, file, path, language, hunk, *origins = row
+        number, path, language, hunk, *origins = row
         old_start, new_start, lines = json.loads(hunk)
         hunk = Hunk(old_start, new_start, list(map(Line._make, lines)))
-        return PastEdit(edit_id, self.commit(number), file, os.fsdecode(path), language, hunk, *map(unpack, origins))
+        return PastEdit(edit_id, self.commit(number), os.fsdecode(path), language, hunk, *map(unpack, origins))
 
 
 class Past:
@@ -140,7 +142,7 @@ class Past:
 
     def edits_with_keys(self, file: int, keys: Iterable[int]) -> set[int]:
         query = """SELECT edit, number FROM edit_keys JOIN edits ON id = edit
-                   WHERE edit_keys.file = ? AND key IN (SELECT value FROM json_each(?))"""
+                   WHERE file = ? AND key IN (SELECT value FROM json_each(?))"""
         rows = self._database.execute(query, (file, json.dumps(list(keys))))
         return {edit_id for edit_id, number in rows if self.counts(number)}
 

@@ -102,8 +102,8 @@ class Recorder:
             erased = [old[line] for line in splice.erased]
             nearby = [old[line] for line in splice.sources if line >= 0]
             text = json.dumps((hunk.old_start, hunk.new_start, hunk.lines), separators=(",", ":"))
-            row = (number, file, os.fsencode(path), source.language, text, *map(pack, (written, erased, nearby)))
-            edit_id = self._database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            row = (number, os.fsencode(path), source.language, text, *map(pack, (written, erased, nearby)))
+            edit_id = self._database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
             rows = [(file, key, edit_id) for key in keys] + [(ANY_FILE, key, edit_id) for key in shape_keys]
             self._database.executemany("INSERT INTO edit_keys VALUES (?, ?, ?)", rows)
 

@@ -1,7 +1,6 @@
 """A line of logic without its variables' names, by which a copy of fixed code is looked up."""
 
 import re
-from itertools import islice
 
 from rapidfuzz import fuzz
 
@@ -58,11 +57,10 @@ def _corrected(code: CodeLines) -> list[int]:
 def _guarded(fix: Hunk, code: CodeLines) -> list[int]:
     guard = fix.lines[code.written[0]].text
     below = (index for index in range(code.written[0], len(fix.lines)) if fix.lines[index].origin == CONTEXT)
-    for index in islice((index for index in below if code.code[index]), 1):
-        line = fix.lines[index].text
-        if is_guard(guard) and not is_guard(line) and _variables(guard) & _variables(line):
-            return [index]
-    return []
+    index = next((index for index in below if code.code[index]), None)
+    if index is None or not is_guard(guard) or is_guard(line := fix.lines[index].text):
+        return []
+    return [index] if _variables(guard) & _variables(line) else []
 
 
 def _variables(line: str) -> set[str]:

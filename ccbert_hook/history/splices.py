@@ -31,15 +31,14 @@ class Splice(NamedTuple):
 
 
 def splice_of(hunk: Hunk, code: CodeLines, leniency: Leniency) -> Splice:
-    start = max(hunk.old_start - 1, 0)
-    old_side = [index for index, line in enumerate(hunk.lines) if line.origin != ADDED]
-    old_number = dict(zip(old_side, range(start, start + len(old_side)), strict=True))
+    old_number = hunk.old_positions()
+    start = min(old_number.values(), default=0)
     reformatted, absorbed = _reformatting(hunk, code, leniency) if code.written and code.erased else ({}, set())
     sources = dict.fromkeys(code.written, WRITTEN) | old_number
     sources.update((index, old_number[source]) for index, source in (code.carried | reformatted).items())
     return Splice(
         start,
-        start + len(old_side),
+        start + len(old_number),
         [sources.get(index, TRIVIAL) for index, line in enumerate(hunk.lines) if line.origin != REMOVED],
         [old_number[index] for index in code.erased if index not in absorbed],
     )

@@ -42,7 +42,7 @@ class Upkeep:
 
     def open(self, tips: Sequence[str], may_wait: bool, overhaul: bool) -> Glance:
         index = self._open()
-        if index and not overhaul and all(tip in index for tip in tips):
+        if index and not overhaul and index.has_all(tips):
             return Glance(index, True)
         if not may_wait:
             return self._glance(index, tips)
@@ -72,7 +72,7 @@ class Upkeep:
         if not (index := self._open()):
             return False
         with closing(index):
-            return all(tip in index for tip in tips)
+            return index.has_all(tips)
 
     def progress(self, tip: str) -> tuple[int, int]:
         """How many of its commits are indexed, and how many are not."""
@@ -80,7 +80,7 @@ class Upkeep:
             return 0, 0
         with closing(index):
             unknown = unknown_commits(self.repository.git, [tip], index)
-            return sum(1 for _ in index.past(unknown.boundary).commits()), len(unknown.parents)
+            return sum(1 for _ in index.past(unknown.boundary).commits()), len(unknown.commit_ids)
 
     def is_being_written(self) -> bool:
         self.path.parent.mkdir(exist_ok=True)
@@ -98,14 +98,14 @@ class Upkeep:
             unknown = unknown_commits(self.repository.git, tips, index or (), limit)
         except TooFarError:
             return Glance(index, False)
-        if len(unknown.parents) <= _COMMITS_AT_A_GLANCE:
+        if len(unknown.commit_ids) <= _COMMITS_AT_A_GLANCE:
             self.path.parent.mkdir(exist_ok=True)
             with database.writers_lock(self.path, wait=False) as is_held, suppress(TooFarError):
                 if is_held:
                     index = self._reopened(index)
-                    self._add(index, [one for one in unknown.parents if one not in index], _FILES_AT_A_GLANCE)
+                    self._add(index, [one for one in unknown.commit_ids if one not in index], _FILES_AT_A_GLANCE)
                     return Glance(index, True)
-        return Glance(index, False, unknown.boundary, len(unknown.parents))
+        return Glance(index, False, unknown.boundary, len(unknown.commit_ids))
 
     def _open(self) -> Index | None:
         connection = database.open_existing(self.path, self._shallow)
@@ -131,7 +131,7 @@ class Upkeep:
             is_worn = len(bytes(index.past(unknown.boundary).ancestry)) > _WORN_ANCESTRY_BYTES
             if (is_worn and (overhaul or not in_parallel)) or (overhaul and not index.is_whole()):
                 raise database.DamageError
-            self._add(index, list(unknown.parents), in_parallel=in_parallel)
+            self._add(index, unknown.commit_ids, in_parallel=in_parallel)
 
     def _add(
         self, index: Index, commit_ids: list[str], max_files: int | None = None, in_parallel: bool = False

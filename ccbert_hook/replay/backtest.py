@@ -119,7 +119,7 @@ def _compare(model: Measure, lines_added: Measure, commits: int) -> Comparison:
 
 def _kind_figures(kind: Kind, cases: Sequence[Case], buggy: Floats, added: Floats) -> KindFigures:
     has_it = np.array([kind in case.replayed.kinds for case in cases], dtype=np.float64)
-    sizes = np.log2(added + 1).astype(int)
+    sizes = measures.size_bands(added)
     rate_of_size = (np.bincount(sizes, buggy) / np.bincount(sizes).clip(1))[sizes]
     expected = (buggy.mean(), rate_of_size)
     lifts = (measures.estimate(measures.ratio(has_it * buggy, has_it * rate), len(cases)) for rate in expected)

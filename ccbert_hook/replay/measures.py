@@ -1,9 +1,10 @@
 """Accuracy on weighted commits, so that a bootstrap need not sort them again. Uses NumPy alone, as the hook does."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ccbert_hook.assess.probability import Floats
 
@@ -31,6 +32,11 @@ def estimate(measure: Measure, commits: int) -> Estimate | None:
         resampled = np.array([measure(draw[block]) for draw in draws])
     low, high = np.percentile(resampled[np.isfinite(resampled)], [2.5, 97.5])
     return Estimate(float(value), float(low), float(high))
+
+
+def size_bands(lines_added: NDArray[Any]) -> NDArray[np.int64]:
+    """Commits are of the same size when their lines added + 1 share a power of two."""
+    return np.asarray(np.log2(lines_added + 1), dtype=np.int64)
 
 
 def difference(first: Measure, second: Measure) -> Measure:

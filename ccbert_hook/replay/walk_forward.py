@@ -19,6 +19,7 @@ from ccbert_hook.assess.levels import (
 )
 from ccbert_hook.assess.probability import Floats
 from ccbert_hook.history.labels import DAY
+from ccbert_hook.replay.measures import size_bands
 from ccbert_hook.settings import Settings
 
 _PRIOR_COMMITS = 10  # a size with few commits leans on the rate of all
@@ -49,7 +50,7 @@ def walk_forward(table: Floats, times: Sequence[int], buggy: Floats, unfix: floa
 
 def rates_by_size(lines_added: Floats, times: Sequence[int], buggy: Floats, settings: Settings) -> Floats:
     """Lines added as a probability: how often earlier commits of that size, to a power of two, needed a fix."""
-    sizes = np.log2(lines_added + 1).astype(int)
+    sizes = size_bands(lines_added)
     rates = np.full(len(sizes), np.nan)
     for now in range(MIN_COMMITS, len(sizes)):
         known = _labels_known(times, now, settings)

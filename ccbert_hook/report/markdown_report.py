@@ -21,7 +21,7 @@ def markdown_report(assessments: Iterable[Assessment]) -> str:
     sections: list[tuple[Level, str]] = []
     for assessment in assessments:
         levels[assessment.level] += 1
-        notes.update(dict.fromkeys([*wording.unread_notes(assessment), wording.history_note(assessment)]))
+        notes.update(dict.fromkeys(wording.caveats(assessment)))
         if assessment.has_more_to_say:
             sections.append((assessment.level, "\n\n".join(_section(assessment))))
     if levels.total() == 1 and not sections:
@@ -30,7 +30,7 @@ def markdown_report(assessments: Iterable[Assessment]) -> str:
         )
     else:
         summary = wording.tally(levels, "change") if levels else "nothing to score"
-    blocks = [f"**ccbert:** {summary}", *[_code(note) for note in notes if note][:_MAX_NOTES]]
+    blocks = [f"**ccbert:** {summary}", *[_code(note) for note in notes][:_MAX_NOTES]]
     sections.sort(key=lambda section: list(Level).index(section[0]), reverse=True)
     for shown, (_, section) in enumerate(sections):
         if sum(map(len, blocks)) + len(section) > _MAX_CHARACTERS:

@@ -31,7 +31,7 @@ def sarif_report(model: str, assessments: Iterable[Assessment]) -> str:
     notes: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for assessment in assessments:
-        notes.update(dict.fromkeys([*wording.unread_notes(assessment), wording.history_note(assessment)]))
+        notes.update(dict.fromkeys(wording.caveats(assessment)))
         for rule, warning_id, hunk, text in _warnings(assessment):
             repeats[key := f"{warning_id}:{rule}"] += 1
             results.append(_result(assessment, rule, hunk, f"{text} (id {warning_id})", f"{key}:{repeats[key]}"))
@@ -39,7 +39,7 @@ def sarif_report(model: str, assessments: Iterable[Assessment]) -> str:
         {"id": rule, **{part: {"text": text} for part in ("shortDescription", "fullDescription", "help")}}
         for rule, text in _RULES.items()
     ]
-    notifications = [{"level": "warning", "message": _message(note)} for note in notes if note]
+    notifications = [{"level": "warning", "message": _message(note)} for note in notes]
     run = {
         "tool": {"driver": {"name": "ccbert-hook", "version": version("ccbert-hook"), "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
-from ccbert_hook.git.change import CONTEXT
+from ccbert_hook.assess.identity import edited_lines
 from ccbert_hook.report import wording
 from ccbert_hook.report.excerpt import excerpt
 from ccbert_hook.report.printable import printable
@@ -59,7 +59,7 @@ def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
     if scored.findings and (fix := scored.findings[0].fix):
-        edited = [index for index, line in enumerate(fix.lines) if line.origin != CONTEXT and line.text.strip()]
+        edited = edited_lines(fix)
         yield from excerpt(fix, edited[0], min(len(edited) + 1, _ROWS_OF_A_FIX), console.width, False, is_quoted=True)
     if context := wording.context(scored):
         yield from _labelled(console, "Past:", context)

@@ -123,6 +123,11 @@ def unread_notes(assessment: Assessment) -> list[str]:
     return notes
 
 
+def caveats(assessment: Assessment) -> list[str]:
+    """What went unread, and what history lacked."""
+    return list(filter(None, (*unread_notes(assessment), history_note(assessment))))
+
+
 def why(scored: ScoredHunk) -> str:
     if scored.findings:
         return scored.findings[0].message

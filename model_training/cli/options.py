@@ -10,6 +10,7 @@ import click
 from ccbert_hook.cli.arguments import together
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.devices import cuda_is_available, require_cuda
+from ccbert_hook.settings import DEVICES
 from model_training.corpus.manifest import DEFAULT_MANIFEST
 from model_training.presets import Schedule
 
@@ -26,7 +27,7 @@ repos = click.option(
 )
 clones = click.option("--clones", type=FOLDER, default="runs/clones", help="Holds, or is given, clones as OWNER/NAME.")
 model = click.option("--model", type=FOLDER, help="[default: the shipped bundle]")
-device = click.option("--device", type=click.Choice(["auto", "cpu", "cuda"]), default="auto")
+device = click.option("--device", type=click.Choice(DEVICES), default="auto")
 compiled = click.option("--compile", "compiled", is_flag=True, help="Use torch.compile; it repays long CUDA runs.")
 training = together(
     click.option("--out", type=FOLDER, required=True, help="For the bundle, the log and the checkpoint."),

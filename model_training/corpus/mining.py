@@ -48,7 +48,7 @@ def mine(clone: Path) -> Iterator[Example]:
 
 
 def _unlabelled(repository: Repository, index: Index, head: str) -> Iterator[tuple[Example, list[_Origins]]]:
-    commit_ids = list(unknown_commits(repository.git, [head], index).parents)
+    commit_ids = unknown_commits(repository.git, [head], index).commit_ids
     cut_off = shallow_boundary(repository.common_dir)
     with closing(ObjectReader(repository.git)) as objects:
         attributes = CommittedAttributes(repository.git, objects)

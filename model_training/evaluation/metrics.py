@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from ccbert_hook.assess.probability import Floats, calibrated_risk
 from ccbert_hook.model.config import Calibration
+from ccbert_hook.replay.measures import size_bands
 from model_training.corpus.layout import UNLABELLED
 from model_training.dataset import Dataset
 from model_training.evaluation.predictions import Predictions
@@ -33,7 +34,7 @@ def selection_score(labels: Flags, probabilities: Floats) -> float:
 
 def same_size_auc(labels: Flags, scores: NDArray[Any], lines_added: NDArray[Any]) -> float:
     """AUC among commits whose lines added + 1 share a power of two, weighted by buggy commits."""
-    size = np.log2(lines_added + 1).astype(int)
+    size = size_bands(lines_added)
     bands = [(auc(labels[size == band], scores[size == band]), labels[size == band].sum()) for band in np.unique(size)]
     bands = [(value, weight) for value, weight in bands if not math.isnan(value)]
     return float(sum(value * weight for value, weight in bands) / sum(w for _, w in bands)) if bands else math.nan
