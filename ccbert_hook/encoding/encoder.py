@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ccbert_hook.encoding.code_lines import CodeLines, code_lines
 from ccbert_hook.encoding.measures import hunk_counts, window_measures
+from ccbert_hook.encoding.substance import substance_of
 from ccbert_hook.encoding.units import Units, align, windows
 from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.git.change import FileChange, Hunk
@@ -31,13 +32,14 @@ class EncodedHunk:
 def encode_files(files: Sequence[FileChange], vocabulary: Vocabulary, architecture: Architecture) -> list[EncodedHunk]:
     if not files:
         return []
-    code = [[code_lines(hunk, file.language) for hunk in file.hunks] for file in files]
+    located = [(file, hunk) for file in files for hunk in file.hunks]
+    code = [code_lines(hunk, file.language) for file, hunk in located]
+    substance = substance_of([hunk for _, hunk in located], code)
     encoded = []
-    for file, code_of_file, counts_of_file in zip(files, code, hunk_counts(files, code), strict=True):
-        for hunk, lines, counts in zip(file.hunks, code_of_file, counts_of_file, strict=True):
-            pieces = windows(align(hunk, vocabulary, architecture.alignment), architecture)
-            measured = [Window(piece, window_measures(piece, lines, counts)) for piece in pieces]
-            encoded.append(EncodedHunk(file.path, hunk, lines, measured))
+    for (file, hunk), lines, counts in zip(located, code, hunk_counts(files, code, substance), strict=True):
+        pieces = windows(align(hunk, vocabulary, architecture.alignment), architecture)
+        measured = [Window(piece, window_measures(piece, lines, counts)) for piece in pieces]
+        encoded.append(EncodedHunk(file.path, hunk, lines, measured))
     return encoded
 
 

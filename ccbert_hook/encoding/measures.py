@@ -4,56 +4,69 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ccbert_hook.encoding.code_lines import CodeLines
+from ccbert_hook.encoding.substance import Substance
 from ccbert_hook.encoding.units import DELETE, INSERT, REPLACE, Units
 from ccbert_hook.git.change import ADDED, REMOVED, FileChange
 
 _SIZES = ("added", "removed", "written", "erased", "moved", "repeated")
+_SUBSTANCE = ("substantive", "dropped", "novel", "novel_characters")
+_SCOPES = ("hunk", "file", "change")
+# New ones go at the end: a bundle reads as many as it was trained with.
 MEASURES = (
     *("window_written", "window_inserts", "window_deletes", "window_replaces"),
-    *(f"{scope}_{size}" for scope in ("hunk", "file", "change") for size in _SIZES),
+    *(f"{scope}_{size}" for scope in _SCOPES for size in _SIZES),
     *("hunk_start", "file_hunks", "change_hunks", "change_files"),
+    *(f"{scope}_{size}" for scope in _SCOPES for size in _SUBSTANCE),
 )
+# What history knows of a hunk's old lines, of those near them, and of its file, folder and repository.
+_OF_LINES = ("lines", "commits", "fixes", "recent_fixes", "fix_lines", "youngest", "middle_age", "commits_since")
+FACTS = (
+    *(f"{scope}_{fact}" for scope in ("removed", "old", "near") for fact in _OF_LINES),
+    *("file_lines", "file_code_lines", "file_changes", "file_fixes"),
+    *(f"file_{what}_in_{days}" for what in ("changes", "fixes") for days in (7, 30, 180, 730)),
+    *("file_last_change", "file_last_fix", "file_span", "file_commits_since", "file_companions"),
+    *("folder_fixes", "area_fixes", "ending_fixes"),
+    *("repository_commits", "repository_fixes", "repository_recent_fixes", "repository_span", "repository_depth"),
+)
+Facts = list[list[int]]  # a row of FACTS for each hunk
 
 
-def hunk_counts(files: Sequence[FileChange], code: Sequence[Sequence[CodeLines]]) -> list[NDArray[np.float32]]:
-    """For each file, a row per hunk of every count but the window's own."""
-    every_hunk = [lines for of_file in code for lines in of_file]
-    erased = {lines.code[index] for lines in every_hunk for index in lines.erased}
-    written = Counter(lines.code[index] for lines in every_hunk for index in lines.written)
-    sizes = [
-        np.array(
-            [
-                (
-                    hunk.count(ADDED),
-                    hunk.count(REMOVED),
-                    len(lines.written),
-                    len(lines.erased),
-                    sum(lines.code[index] in erased for index in lines.written),
-                    sum(written[lines.code[index]] > 1 for index in lines.written),
-                )
-                for hunk, lines in zip(file.hunks, of_file, strict=True)
-            ]
+def hunk_counts(
+    files: Sequence[FileChange], code: Sequence[CodeLines], substance: Sequence[Substance]
+) -> NDArray[np.int64]:
+    """A row for each hunk of the change, with every count but the window's own."""
+    hunks = [hunk for file in files for hunk in file.hunks]
+    erased = {lines.code[index] for lines in code for index in lines.erased}
+    written = Counter(lines.code[index] for lines in code for index in lines.written)
+    rows = []
+    for hunk, lines, (substantive, dropped) in zip(hunks, code, substance, strict=True):
+        texts = [lines.code[index] for index in lines.written]
+        novel = [lines.code[index] for index in substantive if lines.code[index] not in erased]
+        rows.append(
+            (
+                *(hunk.count(ADDED), hunk.count(REMOVED), len(texts), len(lines.erased)),
+                *(sum(text in erased for text in texts), sum(written[text] > 1 for text in texts)),
+                *(len(substantive), len(dropped), len(novel), sum(map(len, novel))),
+            )
         )
-        for file, of_file in zip(files, code, strict=True)
-    ]
-    of_change = np.concatenate(sizes).sum(axis=0).tolist()
-    counts = []
-    for file, of_hunks in zip(files, sizes, strict=True):
-        of_file = of_hunks.sum(axis=0).tolist()
-        rows = [
-            (*of_hunk, *of_file, *of_change, hunk.old_start, len(file.hunks), len(every_hunk), len(files))
-            for hunk, of_hunk in zip(file.hunks, of_hunks.tolist(), strict=True)
-        ]
-        counts.append(np.array(rows, dtype=np.float32))
-    return counts
+    of_hunk, file_hunks = np.array(rows), np.array([len(file.hunks) for file in files])
+    of_file = np.add.reduceat(of_hunk, file_hunks.cumsum() - file_hunks).repeat(file_hunks, axis=0)
+    scopes = np.stack(np.broadcast_arrays(of_hunk, of_file, of_hunk.sum(axis=0)), axis=1)
+    places = [(hunk.old_start, len(file.hunks), len(hunks), len(files)) for file in files for hunk in file.hunks]
+    sizes, substances = (part.reshape(len(hunks), -1) for part in np.split(scopes, [len(_SIZES)], axis=2))
+    return np.hstack([sizes, places, substances])
 
 
-def window_measures(window: Units, code: CodeLines, counts: NDArray[np.float32]) -> NDArray[np.float16]:
-    """Half precision, as shards store them, so that training and scoring read the same numbers."""
+def window_measures(window: Units, code: CodeLines, counts: NDArray[np.int64]) -> NDArray[np.float16]:
     actions = np.bincount(window.action, minlength=REPLACE + 1)
     written = len(set(window.line.tolist()).intersection(code.written))
     own = (written, actions[INSERT], actions[DELETE], actions[REPLACE])
-    return np.asarray(np.log1p(np.concatenate([own, counts])) / 2 - 1, dtype=np.float16)
+    return as_input(np.concatenate([own, counts]))
+
+
+def as_input(counts: ArrayLike) -> NDArray[np.float16]:
+    """Half precision, as shards store them, so that training and scoring read the same numbers."""
+    return np.asarray(np.log1p(counts) / 2 - 1, dtype=np.float16)

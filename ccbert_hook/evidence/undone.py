@@ -9,12 +9,12 @@ from rapidfuzz import fuzz, process
 
 from ccbert_hook.assess.probability import SMALL_CHANGE_HUNKS
 from ccbert_hook.encoding.code_lines import code_lines
+from ccbert_hook.encoding.reformatting import changed_runs
 from ccbert_hook.evidence.sites import Site
 from ccbert_hook.git.change import CONTEXT
 from ccbert_hook.history.cores import Core, core_of, edit_key, key_of
 from ccbert_hook.history.past import Past, PastEdit
 from ccbert_hook.history.provenance import UNKNOWN
-from ccbert_hook.history.splices import changed_runs
 
 # Refactoring often undoes some incidental part of a large fix, so enough of the fix must go.
 _SHARE_OF_FIX, _SHARE_OF_FIX_IN_SMALL_CHANGE = 0.5, 0.2

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ccbert_hook.encoding.code_lines import code_lines
+from ccbert_hook.encoding.reformatting import Leniency
 from ccbert_hook.git.change import REMOVED, Hunk, Reason
 from ccbert_hook.git.files import MAX_LINE_CHARACTERS, read_versions, reason_by_entry
 from ccbert_hook.git.hunks import diff
@@ -16,7 +17,7 @@ from ccbert_hook.git.walking import TooFarError
 from ccbert_hook.history.cores import core_of, edit_key, key_of
 from ccbert_hook.history.fixes import Sort, is_revert, sort_of
 from ccbert_hook.history.shapes import faulty_lines
-from ccbert_hook.history.splices import Leniency, Splice, splice_of
+from ccbert_hook.history.splices import Splice, splice_of
 
 IGNORE_FILE = ".git-blame-ignore-revs"
 _MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely

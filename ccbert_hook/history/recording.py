@@ -7,6 +7,7 @@ from array import array
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, repeat
 
+from ccbert_hook.encoding.reformatting import Leniency
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.fixes import named_culprits
@@ -24,7 +25,6 @@ from ccbert_hook.history.provenance import (
     unknown_origins,
 )
 from ccbert_hook.history.reading import IGNORE_FILE, Reader, Reading, Source
-from ccbert_hook.history.splices import Leniency
 
 _MAX_FILES_TOGETHER = 30  # more is a sweep, which says nothing of what belongs together
 
