@@ -57,7 +57,8 @@ class Model:
     def _scores(self, changes: Iterable[Change], count: int) -> Iterator[float | None]:
         if self._scorer.bundle.task:
             return self._scorer.classify(iter(changes), count)
-        return (scores.risk if scores else None for _, scores in self._scorer.score(iter(changes), count))
+        self._scorer.bundle.require_calibration()
+        return (finish(None).risk if finish else None for _, finish in self._scorer.score(iter(changes), count))
 
 
 def _as_bytes(diff: str | bytes) -> bytes:

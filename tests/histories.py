@@ -49,7 +49,7 @@ def undone(change):
 
 
 def index_file(repo):
-    return repo.path / ".git/ccbert/history-1.sqlite"
+    return repo.path / ".git/ccbert/history-2.sqlite"
 
 
 def indexed_commits(repo):

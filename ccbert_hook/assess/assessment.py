@@ -8,6 +8,7 @@ from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import Hunk, Skipped
 
 _SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
+_MAX_SUSPECTS = 5
 
 
 class Level(StrEnum):
@@ -46,6 +47,11 @@ class RecentFix(NamedTuple):
     same_lines: bool  # or only the same file
 
 
+class FileRecord(NamedTuple):
+    fixes: int
+    changes: int
+
+
 class Rate(NamedTuple):
     """How often this repository's commits of one level needed a fix."""
 
@@ -70,9 +76,11 @@ class ScoredHunk:
     code: CodeLines
     risk: float
     focus: int  # index of the line to read first
-    unfix: float | None = None  # None, like `code_factor`, from a model fine-tuned on commit labels
+    unfix: float | None = None  # None, like `size_factor`, from a model fine-tuned on commit labels
     unfix_evidence: float = 0.0
-    code_factor: float | None = None  # the model's hazard, over that which size alone gives
+    size_factor: float | None = None  # the model's hazard, over that which size alone gives
+    file_record: FileRecord | None = None  # where history, more than the code, is behind that factor
+    line_shares: dict[int, float] = field(default_factory=dict)  # of its risk, by the index of each written line
     findings: list[Finding] = field(default_factory=list)
     recent_fixes: list[RecentFix] = field(default_factory=list)
     dismissed_share: float = 0.0  # of its code
@@ -85,6 +93,12 @@ class ScoredHunk:
     def line(self) -> int:
         return self.hunk.new_line_number(self.focus)
 
+    @property
+    def suspects(self) -> dict[int, float]:
+        """The numbers of the lines most to blame, in that order, each with its share."""
+        ranked = sorted(self.line_shares, key=lambda index: -self.line_shares[index])[:_MAX_SUSPECTS]
+        return {self.hunk.new_line_number(index): self.line_shares[index] for index in ranked}
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -95,6 +109,7 @@ class Assessment:
     history_caveat: str = ""  # why it was not used, or what it lacked
     level: Level = Level.UNSCORED
     risk: float | None = None
+    risk_reads_history: bool = False
     typical_risk: float | None = None
     is_risky: bool = False  # by `risk` itself, rather than by a finding
     standing: Standing | None = None

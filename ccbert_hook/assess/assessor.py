@@ -15,7 +15,9 @@ from ccbert_hook.settings import Settings
 
 if TYPE_CHECKING:
     from ccbert_hook.assess.levels import Levels
-    from ccbert_hook.assess.scorer import Scorer
+    from ccbert_hook.assess.scorer import Finish, Scorer
+    from ccbert_hook.encoding.measures import Facts
+    from ccbert_hook.history.past import Past
 
 
 class Assessor:
@@ -37,7 +39,7 @@ class Assessor:
             if change.files:
                 if self._history:
                     self._history.catch_up_meanwhile()
-                yield from self._score(chain([change], remaining), count - done, levels or self._levels())
+                yield from self._score(chain([change], remaining), count - done, levels or self._learnt_levels())
                 return
             yield self._unscored(change)
 
@@ -50,26 +52,36 @@ class Assessor:
         bundle.require_calibration()
         return Scorer(bundle, self.settings.device)
 
-    def _score(self, changes: Iterator[Change], count: int, levels: "Levels") -> Iterator[Assessment]:
+    def _score(self, changes: Iterator[Change], count: int, levels: "Levels | None") -> Iterator[Assessment]:
         from ccbert_hook.assess.verdict import judge
         from ccbert_hook.dismissals import Dismissals, read_dismissals
 
         dismissals = read_dismissals(self._dismissed_in) if self._dismissed_in else Dismissals()
-        for change, scores in self.scorer.score(changes, count):
-            if scores is None:
+
+        def judged(change: Change, finish: "Finish", past: "Past | None") -> Assessment:
+            return judge(change, finish(self._facts(change, past)), self.scorer, levels, dismissals, past)
+
+        for change, finish in self.scorer.score(changes, count):
+            if finish is None:
                 yield self._unscored(change)
                 continue
-            judge_with = partial(judge, change, scores, self.scorer, levels, dismissals)
+            judge_with = partial(judged, change, finish)
             assessment, caveat = self._history.consult(change.parents, judge_with) if self._history else (None, "")
             yield replace(assessment or judge_with(None), history_caveat=caveat)
+
+    def _facts(self, change: Change, past: "Past | None") -> "Facts | None":
+        is_cut_short = past and self._history and self._history.is_shallow  # old lines would seem to have no past
+        if not (past and self.scorer.bundle.history_calibration) or is_cut_short:
+            return None
+        from ccbert_hook.history.facts import facts_of
+
+        return facts_of(change, past)
 
     def _unscored(self, change: Change) -> Assessment:
         return Assessment(change.id, change.subject, change.skipped, history=self._history is not None)
 
-    def _levels(self) -> "Levels":
+    def _learnt_levels(self) -> "Levels | None":
         from ccbert_hook.assess.learnt import load_levels
-        from ccbert_hook.assess.levels import Levels
 
         bundle, history = self.scorer.bundle, self._history
-        learnt = history and load_levels(history.repository.state_folder, bundle, self.settings)
-        return learnt or Levels.shipped(bundle.require_calibration())
+        return load_levels(history.repository.state_folder, bundle, self.settings) if history else None

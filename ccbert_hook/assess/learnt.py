@@ -24,9 +24,9 @@ class Sample(NamedTuple):
     buggy: Floats
     horizon_days: int
 
-    def levels(self, calibration: Calibration, settings: Settings) -> Levels:
+    def levels(self, calibration: Calibration, settings: Settings) -> Levels | None:
         if len(self.recent) < MIN_COMMITS:
-            return Levels.shipped(calibration)
+            return None
         levels = fit_levels(self.recent, calibration.unfix, settings)
         return with_standings(levels, self.labelled, self.buggy, settings._replace(horizon_days=self.horizon_days))
 
@@ -41,7 +41,7 @@ def save_sample(folder: Path, bundle: Bundle, sample: Sample) -> None:
 
 
 def load_levels(folder: Path, bundle: Bundle, settings: Settings) -> Levels | None:
-    """None unless `learn` has been run with this model."""
+    """None unless `learn` has been run with this model, on enough commits."""
     calibration, path = bundle.require_calibration(), _path(folder, bundle)
     try:
         stored = json.loads(path.read_bytes())

@@ -1,6 +1,7 @@
 """Encodes changes and runs the model on them, several at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -11,11 +12,15 @@ from ccbert_hook.assess.classifier import probability, spread_sample, window_odd
 from ccbert_hook.assess.probability import Floats
 from ccbert_hook.assess.scores import Scores, scores_from_classifier, scores_from_heads
 from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
+from ccbert_hook.encoding.measures import Facts
 from ccbert_hook.git.change import Change
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.devices import Runner
+from ccbert_hook.model.network import Network
+from ccbert_hook.model.numpy_backend import numpy_network
 
 _Run = Callable[[Sequence[Window], float], Any]  # gives an output for each window
+Finish = Callable[[Facts | None], Scores]  # the encoder has run, and history has yet to be asked
 
 
 class Scorer:
@@ -23,19 +28,10 @@ class Scorer:
         self.bundle = bundle
         self._runner = Runner(bundle, device)
 
-    def score(self, changes: Iterator[Change], count: int) -> Iterator[tuple[Change, Scores | None]]:
+    def score(self, changes: Iterator[Change], count: int) -> Iterator[tuple[Change, Finish | None]]:
         """In order. `count` says how many changes to expect."""
-        calibration = self.bundle.require_calibration()
         for change, hunks, outputs in self._run(changes, count, self._odds if self.bundle.task else self._runner.run):
-            remaining = iter(outputs)
-            by_hunk = [list(islice(remaining, len(hunk.windows))) for hunk in hunks]
-            if not hunks:
-                yield change, None
-            elif self.bundle.task:
-                risk = probability(self.bundle.weights, np.array(spread_sample(outputs)), len(outputs))
-                yield change, scores_from_classifier(hunks, np.array(list(map(sum, by_hunk))), risk)
-            else:
-                yield change, scores_from_heads(hunks, by_hunk, calibration)
+            yield change, partial(self._finish, hunks, outputs) if hunks else None
 
     def classify(self, changes: Iterator[Change], count: int) -> Iterator[float | None]:
         for _, hunks, odds in self._run(changes, count, self._odds, spread_sample):
@@ -44,6 +40,19 @@ class Scorer:
     def vector(self, change: Change) -> NDArray[np.float32]:
         ((_, _, vectors),) = self._run(iter([change]), 1, self._runner.vectors)
         return np.asarray(np.mean(vectors, axis=0))
+
+    def _finish(self, hunks: list[EncodedHunk], outputs: list[Any], facts: Facts | None) -> Scores:
+        bundle = self.bundle
+        if not bundle.task:
+            return scores_from_heads(bundle, self._risk_heads, hunks, outputs, facts)
+        remaining = iter(outputs)
+        odds = np.array([sum(islice(remaining, len(hunk.windows))) for hunk in hunks])
+        risk = probability(bundle.weights, np.array(spread_sample(outputs)), len(outputs))
+        return scores_from_classifier(hunks, odds, risk, bundle.require_calibration())
+
+    @cached_property
+    def _risk_heads(self) -> Network:
+        return numpy_network(self.bundle, (name for name in self.bundle.weights if "risk." in name))
 
     def _odds(self, windows: Sequence[Window], windows_in_sight: float) -> Floats:
         vectors = self._runner.vectors(windows, windows_in_sight).astype(np.float64)

@@ -19,8 +19,9 @@ _UNFIX = Finding(Kind.LOOKS_LIKE_UNFIX, "This edit reads like a bug fix run back
 
 
 def judge(
-    change: Change, scores: Scores, scorer: Scorer, levels: Levels, dismissals: Dismissals, past: "Past | None"
+    change: Change, scores: Scores, scorer: Scorer, learnt: Levels | None, dismissals: Dismissals, past: "Past | None"
 ) -> Assessment:
+    levels = learnt or Levels.shipped(scores.calibration)
     hunks: list[ScoredHunk] = scores.hunks
     findings: list[Finding] = []
     if past:
@@ -38,7 +39,8 @@ def judge(
         history=past is not None,
         level=level,
         risk=scores.risk,
-        typical_risk=scorer.bundle.require_calibration().typical_risk,
+        risk_reads_history=scores.reads_history,
+        typical_risk=scores.calibration.typical_risk,
         is_risky=open_risk >= levels.elevated,
         standing=levels.standings.get(level),
         hunks=with_context(change, hunks, past) if past and level.reaches(Level.ELEVATED) else hunks,
@@ -58,7 +60,8 @@ def _less_dismissed(hunk: ScoredHunk, covered: set[int]) -> ScoredHunk:
     left = [index for index in code if index not in covered]
     if hunk.focus in covered:
         hunk = replace(hunk, findings=[], unfix_evidence=0.0, focus=left[0] if left else hunk.focus)
-    return replace(hunk, dismissed_share=1 - len(left) / len(code))
+    shares = {index: share for index, share in hunk.line_shares.items() if index not in covered}
+    return replace(hunk, dismissed_share=1 - len(left) / len(code), line_shares=shares)
 
 
 def _open_risk(hunks: Sequence[ScoredHunk]) -> float:

@@ -101,7 +101,7 @@ class History:
         self._glance = glance = self._glance or self.upkeep.open(self._tips, self._may_wait, self._overhaul)
         if glance.index and (glance.is_current or glance.index.has_all(commit_ids)):
             past = glance.index.past(commit_ids)
-            return ask(past), "shallow clone" if self._is_shallow else "partial clone" if past.has_gaps else ""
+            return ask(past), "shallow clone" if self.is_shallow else "partial clone" if past.has_gaps else ""
         log = self.upkeep.failure_log
         failure = f"indexing failed: {log.read_text('utf-8', 'replace').rstrip('.')}" if log.exists() else ""
         if glance.index and glance.newest and list(commit_ids) == self._tips:
@@ -109,7 +109,7 @@ class History:
         return None, failure or "still indexing"
 
     @cached_property
-    def _is_shallow(self) -> bool:
+    def is_shallow(self) -> bool:
         return bool(shallow_boundary(self.repository.common_dir))
 
     def _let_go(self) -> None:

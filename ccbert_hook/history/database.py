@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-FORMAT = 1  # also stands for the rules that fill the tables
+FORMAT = 2  # also stands for the rules that fill the tables
 _SCHEMA = """
 CREATE TABLE inputs (shallow INTEGER NOT NULL);
 CREATE TABLE commits (
@@ -22,6 +22,7 @@ CREATE TABLE commits (
     culprits TEXT NOT NULL,         -- the hashes that its message blames
     has_gaps INTEGER NOT NULL       -- this clone lacked some of its content
 );
+CREATE INDEX commits_by_rank ON commits (rank, time, is_fix, has_gaps) WHERE NOT is_merge;
 CREATE INDEX commits_with_gaps ON commits (number) WHERE has_gaps;
 CREATE TABLE versions (
     id INTEGER PRIMARY KEY,

@@ -23,17 +23,8 @@ def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
 
     If it only added lines, it blames the commit that wrote most of those around them.
     """
-    database = past.index.database
-    for number, named in database.execute("SELECT number, culprits FROM commits WHERE is_fix").fetchall():
-        if not past.counts(number):
-            continue
-        fix = past.index.commit(number)
-        edits = database.execute("SELECT erased, nearby FROM edits WHERE number = ?", (number,)).fetchall()
-        erased, nearby = (
-            [found for edit in edits for origin in unpack(edit[side]) if (found := past.true_origin(origin)) != UNKNOWN]
-            for side in (0, 1)
-        )
-        culprits = _named(past, fix, named.split()) if trust_messages else []
+    for fix, named, erased, nearby in _fixes(past):
+        culprits = _named(past, fix, named) if trust_messages else []
         for culprit in culprits or _wrote_most(past, erased or nearby):
             own = ({origin for origin in side if commit_of(origin) == culprit.number} for side in (erased, nearby))
             yield Blame(fix, culprit, next(filter(None, own), set()))
@@ -48,6 +39,16 @@ def blames_within(past: Past, horizon_days: int) -> dict[str, list[Blame]]:
     return by_culprit
 
 
+def rewritten_within(past: Past, horizon_days: int) -> set[int]:
+    """A looser label: the origin of every line that a fix rewrote, whichever commit it blames."""
+    return {
+        origin
+        for fix, _, erased, _ in _fixes(past)
+        for origin in erased
+        if fix.time - past.index.commit(commit_of(origin)).time <= horizon_days * DAY
+    }
+
+
 def is_mature(time: int, now: int, horizon_days: int) -> bool:
     """A newer commit has no label, even if it has been fixed: only its bugs could be known so soon."""
     return now - time > horizon_days * DAY
@@ -60,6 +61,17 @@ def is_usual_size(files: Sequence[FileChange]) -> bool:
 
 def lines_added(files: Sequence[FileChange]) -> int:
     return sum(hunk.count(ADDED) for file in files for hunk in file.hunks)
+
+
+def _fixes(past: Past) -> Iterator[tuple[PastCommit, list[str], list[int], list[int]]]:
+    """Each with the hashes that it names, and the origins of the lines that it erased and of those around them."""
+    database = past.index.database
+    for number, named in database.execute("SELECT number, culprits FROM commits WHERE is_fix").fetchall():
+        if past.counts(number):
+            edits = database.execute("SELECT erased, nearby FROM edits WHERE number = ?", (number,)).fetchall()
+            origins = ([past.true_origin(origin) for edit in edits for origin in unpack(edit[side])] for side in (0, 1))
+            erased, nearby = ([origin for origin in side if origin != UNKNOWN] for side in origins)
+            yield past.index.commit(number), named.split(), erased, nearby
 
 
 def _named(past: Past, fix: PastCommit, short_ids: list[str]) -> list[PastCommit]:

@@ -4,7 +4,9 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ccbert_hook.git.change import Hunk, Line
@@ -111,6 +113,17 @@ class Past:
     def commits(self) -> Iterator[PastCommit]:
         rows = self._database.execute(f"SELECT {_COMMIT} FROM commits ORDER BY number")
         return (PastCommit(*row) for row in rows if row[0] in self.ancestry)
+
+    def newest(self, count: int) -> list[tuple[int, int, bool, bool]]:
+        """Of each of the newest commits but merges: its number and time, and whether it is a fix or has gaps."""
+        query = "SELECT number, time, is_fix, has_gaps FROM commits WHERE rank <= ? AND NOT is_merge ORDER BY rank DESC"
+        with closing(self._database.execute(query, (self.rank,))) as rows:
+            return list(islice((row for row in rows if row[0] in self.ancestry), count))
+
+    def paths_fixed_by(self, numbers: Iterable[int]) -> list[tuple[int, str]]:
+        query = "SELECT DISTINCT number, path FROM edits WHERE number IN (SELECT value FROM json_each(?))"
+        rows = self._database.execute(query, (json.dumps(list(numbers)),))
+        return [(number, os.fsdecode(path)) for number, path in rows]
 
     @cached_property
     def ignored(self) -> frozenset[int]:

@@ -15,7 +15,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture, Calibration, Task
 from ccbert_hook.model.network import Shapes, classifier_shapes, defect_head_shapes, encoder_shapes
 
-FORMAT = 2  # 1 lacks `task` and `concatenated`, and is read with their defaults
+FORMAT = 3  # 2 lacks `history_calibration`, and 1 also `task` and `concatenated`; they are read with the defaults
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
 
@@ -29,12 +29,14 @@ class Bundle:
     calibration: Calibration | None  # None for an encoder that has only been pre-trained
     seen: dict[str, str]  # repository -> its role in making this model
     task: Task | None = None  # set when a classifier of whole changes takes the place of the hook's heads
+    history_calibration: Calibration | None = None  # set when it has the heads that read history
 
     @property
     def shapes(self) -> Shapes:
         if self.task:
             return encoder_shapes(self.architecture) | classifier_shapes(self.architecture)
-        return encoder_shapes(self.architecture) | (defect_head_shapes(self.architecture) if self.calibration else {})
+        heads = defect_head_shapes(self.architecture, self.history_calibration is not None) if self.calibration else {}
+        return encoder_shapes(self.architecture) | heads
 
     def require_calibration(self) -> Calibration:
         if self.calibration is None and self.task:
@@ -51,6 +53,7 @@ class Bundle:
             "task": self.task,
             "architecture": asdict(self.architecture),
             "calibration": self.calibration and asdict(self.calibration),
+            "history_calibration": self.history_calibration and asdict(self.history_calibration),
             "crc32": {name: zlib.crc32(content) for name, content in files.items()},
             "seen": self.seen,
         }
@@ -84,19 +87,22 @@ def _read(folder: Path) -> Bundle:
         if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
             raise _DamageError(f"{name} cannot be read")
     config = json.loads((folder / _CONFIG).read_bytes())
-    if config["format"] not in (1, FORMAT):
+    if config["format"] not in range(1, FORMAT + 1):
         raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
     files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
     for name, content in files.items():
         if zlib.crc32(content) != config["crc32"][name]:
             raise _DamageError(f"{name} fails its checksum")
     architecture = Architecture(**config["architecture"])
-    numbers = config["calibration"]
-    calibration = None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
+    calibration, with_history = (
+        None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
+        for numbers in (config["calibration"], config.get("history_calibration"))
+    )
     weights = safetensors.numpy.load(files[_WEIGHTS])
     vocabulary = Vocabulary(files[_VOCABULARY].decode())
     task = config.get("task")
-    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, dict(config["seen"]), task)
+    seen = dict(config["seen"])
+    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, seen, task, with_history)
     if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
         raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
     return bundle

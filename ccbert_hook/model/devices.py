@@ -11,7 +11,7 @@ from ccbert_hook.errors import CcbertError
 if TYPE_CHECKING:
     from ccbert_hook.encoding.encoder import Window
     from ccbert_hook.model.bundle import Bundle
-    from ccbert_hook.model.network import Array, Logits
+    from ccbert_hook.model.network import Array, Outputs
     from ccbert_hook.model.numpy_backend import NumpyBackend
     from ccbert_hook.model.torch_backend import TorchBackend
 
@@ -57,7 +57,7 @@ class Runner:
         """Enough to keep the device busy, and few enough that results keep coming."""
         return 4096 if self._device == "cuda" else 256
 
-    def run(self, windows: Sequence["Window"], windows_in_sight: float) -> list["Logits"]:
+    def run(self, windows: Sequence["Window"], windows_in_sight: float) -> list["Outputs"]:
         return self._backend(windows_in_sight).run(windows)
 
     def vectors(self, windows: Sequence["Window"], windows_in_sight: float) -> "Array":

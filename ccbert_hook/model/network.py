@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
-from ccbert_hook.encoding.measures import MEASURES
+from ccbert_hook.encoding.measures import FACTS, MEASURES
 from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
 from ccbert_hook.model.config import Architecture
 
@@ -11,6 +11,7 @@ Array = Any  # a NumPy array or a torch tensor
 Shapes = dict[str, tuple[int, ...]]
 NORM_EPSILON = 1e-5
 _HEAD_WIDTH = 128
+_MEASURES_BEFORE_HISTORY = 26  # what bundles of formats 1 and 2 read
 
 
 class Operations(Protocol):
@@ -34,11 +35,17 @@ class Batch(NamedTuple):
     measures: Array
 
 
-class Logits(NamedTuple):
-    risk: Array  # per window: a later fix rewrites one of its lines
-    size_risk: Array  # the same, from the measures alone
-    unfix: Array  # per window: it is a fix run backwards
-    blame: Array  # per unit: if the window is fixed, this unit's line is
+class Outputs(NamedTuple):
+    pooled: Array  # per window: what the risk heads read of the code
+    unfix: Array  # per window, a logit: it is a fix run backwards
+    blame: Array  # per unit, a logit: if the window is fixed, it is at this unit's line
+
+
+class Risks(NamedTuple):
+    """Per window, logits that a later fix blames one of its lines."""
+
+    model: Array
+    no_encoder: Array
 
 
 def linear_shapes(name: str, inputs: int, outputs: int) -> Shapes:
@@ -68,14 +75,14 @@ def encoder_shapes(architecture: Architecture) -> Shapes:
     return shapes
 
 
-def defect_head_shapes(architecture: Architecture) -> Shapes:
+def defect_head_shapes(architecture: Architecture, reads_history: bool = True) -> Shapes:
     pooled = 2 * architecture.width
-    return {
-        **_perceptron_shapes("risk", pooled + len(MEASURES), _HEAD_WIDTH, 1),
-        **_perceptron_shapes("size_risk", len(MEASURES), _HEAD_WIDTH, 1),
-        **_perceptron_shapes("unfix", pooled, _HEAD_WIDTH, 1),
-        **linear_shapes("blame", architecture.width, 1),
-    }
+    shapes = _perceptron_shapes("unfix", pooled, _HEAD_WIDTH, 1) | linear_shapes("blame", architecture.width, 1)
+    with_history = {"": len(MEASURES), "history_": len(MEASURES) + len(FACTS)}
+    for prefix, counts in (with_history if reads_history else {"": _MEASURES_BEFORE_HISTORY}).items():
+        shapes |= _perceptron_shapes(f"{prefix}size_risk", counts, _HEAD_WIDTH, 1)
+        shapes |= _perceptron_shapes(f"{prefix}risk", pooled + counts, _HEAD_WIDTH, 1)
+    return shapes
 
 
 def classifier_shapes(architecture: Architecture) -> Shapes:
@@ -113,19 +120,21 @@ class Network:
         edited = batch.present & (batch.action != EQUAL)
         return self.ops.concatenate([self.ops.mean(last_layer, batch.present), self.ops.mean(last_layer, edited)])
 
-    def heads(self, last_layer: Array, pooled: Array, measures: Array) -> Logits:
-        size_risk = self._perceptron("size_risk", measures)[..., 0]
-        return Logits(
-            # A correction to what size predicts, or the few measures are drowned by the wide vector.
-            risk=size_risk + self._perceptron("risk", self.ops.concatenate([pooled, measures]))[..., 0],
-            size_risk=size_risk,
-            unfix=self._perceptron("unfix", pooled)[..., 0],
-            blame=self.linear("blame", last_layer)[..., 0],
-        )
-
-    def __call__(self, batch: Batch) -> Logits:
+    def __call__(self, batch: Batch) -> Outputs:
         last_layer = self.encode(batch.old, batch.new, batch.action, batch.present)
-        return self.heads(last_layer, self.pool(last_layer, batch), batch.measures)
+        pooled = self.pool(last_layer, batch)
+        return Outputs(pooled, self._perceptron("unfix", pooled)[..., 0], self.linear("blame", last_layer)[..., 0])
+
+    def risks(self, pooled: Array, measures: Array, facts: Array | None) -> Risks:
+        """The code corrects what the counts predict, or those few would be drowned by its wide vector."""
+        prefix, counts = self._counts(measures, facts)
+        no_encoder = self.risk_without_encoder(measures, facts)
+        correction = self._perceptron(f"{prefix}risk", self.ops.concatenate([pooled, counts]))[..., 0]
+        return Risks(no_encoder + correction, no_encoder)
+
+    def risk_without_encoder(self, measures: Array, facts: Array | None) -> Array:
+        prefix, counts = self._counts(measures, facts)
+        return self._perceptron(f"{prefix}size_risk", counts)[..., 0]
 
     def vectors(self, batch: Batch) -> Array:
         """The paper's vector of each window: the mean of the last layer."""
@@ -136,6 +145,11 @@ class Network:
 
     def norm(self, name: str, x: Array) -> Array:
         return self.ops.layer_norm(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+
+    def _counts(self, measures: Array, facts: Array | None) -> tuple[str, Array]:
+        if facts is None:
+            return "", measures[..., : self.weights["size_risk.in.weight"].shape[1]]
+        return "history_", self.ops.concatenate([measures, facts])
 
     def _perceptron(self, name: str, x: Array) -> Array:
         return self.linear(f"{name}.out", self.ops.gelu(self.linear(f"{name}.in", x)))

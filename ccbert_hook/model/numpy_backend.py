@@ -1,7 +1,7 @@
 """The network on NumPy: no torch to install or import."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -9,10 +9,10 @@ import numpy as np
 from ccbert_hook.encoding.encoder import Window
 from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Logits, Network
+from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Network, Outputs
 
 _MAX_THREADS = 8
-_Output = TypeVar("_Output")
+_Result = TypeVar("_Result")
 
 
 class NumpyOperations:
@@ -62,22 +62,28 @@ class NumpyOperations:
         return (shares @ x)[:, 0] / np.maximum(shares.sum(axis=-1), 1)
 
 
+def numpy_network(bundle: Bundle, names: Iterable[str]) -> Network:
+    """With those weights alone. Of the token table, only the rows that are looked up need widening."""
+    weights = {
+        name: bundle.weights[name].astype(np.float16 if name == "tokens" else np.float32, copy=False) for name in names
+    }
+    return Network(bundle.architecture, weights, NumpyOperations())
+
+
 class NumpyBackend:
     """Runs each window alone: no padding, and a score that is the same to the last bit in any company."""
 
     def __init__(self, bundle: Bundle) -> None:
-        # Only the rows of the token table that are looked up need widening.
-        weights = {name: w if name == "tokens" else w.astype(np.float32) for name, w in bundle.weights.items()}
-        self._network = Network(bundle.architecture, weights, NumpyOperations())
+        self._network = numpy_network(bundle, bundle.weights)
 
-    def run(self, windows: Sequence[Window]) -> list[Logits]:
-        return self._each(windows, lambda batch: Logits(*(output[0] for output in self._network(batch))))
+    def run(self, windows: Sequence[Window]) -> list[Outputs]:
+        return self._each(windows, lambda batch: Outputs(*(output[0] for output in self._network(batch))))
 
     def vectors(self, windows: Sequence[Window]) -> Array:
         return np.concatenate(self._each(windows, self._network.vectors))
 
-    def _each(self, windows: Sequence[Window], work: Callable[[Batch], _Output]) -> list[_Output]:
-        def run_one(window: Window) -> _Output:
+    def _each(self, windows: Sequence[Window], work: Callable[[Batch], _Result]) -> list[_Result]:
+        def run_one(window: Window) -> _Result:
             return work(as_read_by(self._network.architecture, pad([window], len(window.units))))
 
         threads = min(len(windows), os.cpu_count() or 1, _MAX_THREADS)

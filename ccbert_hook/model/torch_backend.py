@@ -10,7 +10,7 @@ from torch.nn import functional
 from ccbert_hook.encoding.encoder import Window
 from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Logits, Network
+from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Network, Outputs
 
 WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
 _LENGTH_STEP = 16
@@ -70,9 +70,9 @@ class TorchBackend:
         self._device = device
         self._network = bundle_network(bundle, device)
 
-    def run(self, windows: Sequence[Window]) -> list[Logits]:
+    def run(self, windows: Sequence[Window]) -> list[Outputs]:
         rows = zip(windows, self._each(windows, self._network), strict=True)
-        return [Logits(risk, size, unfix, blame[: len(window.units)]) for window, (risk, size, unfix, blame) in rows]
+        return [Outputs(pooled, unfix, blame[: len(window.units)]) for window, (pooled, unfix, blame) in rows]
 
     def vectors(self, windows: Sequence[Window]) -> Array:
         return np.stack([vector for (vector,) in self._each(windows, lambda batch: [self._network.vectors(batch)])])

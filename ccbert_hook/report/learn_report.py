@@ -6,9 +6,9 @@ from ccbert_hook.assess.levels import MIN_BUGGY, MIN_COMMITS, SCORED_LEVELS, Lev
 from ccbert_hook.report.wording import count, percent
 
 
-def print_levels(sample: Sample, levels: Levels) -> None:
+def print_levels(sample: Sample, levels: Levels | None) -> None:
     scored = count(len(sample.recent), "commit")
-    if not levels.standings:
+    if not levels:
         print(f"Kept the shipped levels: source changed in only {scored}, and setting levels takes {MIN_COMMITS}.")
         return
     print(f"Set the levels from the newest {scored} that changed source:")

@@ -57,7 +57,8 @@ def _section(assessment: Assessment) -> Iterator[str]:
 
 def _hunk(scored: ScoredHunk) -> Iterator[str]:
     finding = scored.findings[0] if scored.findings else None
-    yield f"{_code(f'{scored.path}:{scored.line}')} (id `{scored.id}`)"
+    others = wording.other_suspects(scored)
+    yield f"{_code(f'{scored.path}:{scored.line}')}{others and f', {others}'} (id `{scored.id}`)"
     yield _diff(scored.hunk, scored.focus)
     yield f"**Why:** {_prose(wording.why(scored), finding and finding.path)}"
     if finding and finding.fix:

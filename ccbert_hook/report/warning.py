@@ -55,7 +55,8 @@ def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_
     # Beside a rate measured here, the shipped model's percentages would only confuse.
     has_share = not scored.findings and not (assessment.standing and assessment.standing.rate)
     share = f"  risk {wording.percent(scored.risk)}" if has_share else ""
-    yield Text.assemble((f"{printable(scored.path)}:{scored.line}", "bold"), share, (f"  id {scored.id}", "dim"))
+    place, others = f"{printable(scored.path)}:{scored.line}", wording.other_suspects(scored)
+    yield Text.assemble((place, "bold"), others and f" ({others})", share, (f"  id {scored.id}", "dim"))
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
     if scored.findings and (fix := scored.findings[0].fix):

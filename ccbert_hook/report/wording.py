@@ -8,8 +8,9 @@ from ccbert_hook.git.change import REMOVED, Reason
 
 SHORT_ID = 9
 _CITED_CHARACTERS = 100
-_NOTABLE_CODE_FACTOR = 1.25
+_NOTABLE_FACTOR = 1.25
 _NAMED_SKIPS = 2
+_NAMED_SUSPECTS, _SHARE_OF_TOP_SUSPECT = 2, 0.5
 # Source that went unread, with what to do about it. Other skips are routine.
 UNREAD = {
     Reason.TOO_LARGE: "past the size limits; split the change, or exclude the file",
@@ -132,11 +133,21 @@ def why(scored: ScoredHunk) -> str:
     if scored.findings:
         return scored.findings[0].message
     size = f"{count(len(scored.code.written), 'line')} of new code"
-    if scored.code_factor is None:
+    if scored.size_factor is None:
         return f"{size}, which the model rates at {percent(scored.risk)} by itself."
-    if scored.code_factor >= _NOTABLE_CODE_FACTOR:
-        return f"{size}, rated {scored.code_factor:.1f}x as risky as usual for that size."
+    if scored.size_factor >= _NOTABLE_FACTOR:
+        record = scored.file_record
+        past = f"; {record.fixes} of the file's last {record.changes} changes were fixes" if record else ""
+        return f"{size}, rated {scored.size_factor:.1f}x as risky as usual for that size{past}."
     return f"{size}; the risk comes from the amount of change."
+
+
+def other_suspects(scored: ScoredHunk) -> str:
+    """Nothing beside a finding, which has its own line."""
+    suspects = {} if scored.findings else scored.suspects
+    least = _SHARE_OF_TOP_SUSPECT * max(suspects.values(), default=0)
+    lines = [str(line) for line, share in suspects.items() if line != scored.line and share >= least]
+    return f"then line{'s' * (len(lines) > 1)} {', '.join(lines[:_NAMED_SUSPECTS])}" if lines else ""
 
 
 def what_to_check(scored: ScoredHunk) -> str:
