@@ -3,13 +3,16 @@
 import click
 
 from ccbert_hook.cli.failure import run_command
+from model_training.cli.evaluating import evaluate
 from model_training.cli.finetuning import finetune
-from model_training.cli.measuring import evaluate, predict, reproduce
+from model_training.cli.measuring import predict, reproduce
 from model_training.cli.pretraining import corpus, pretrain
+from model_training.cli.rebuilding import rebuild
 
 
 @click.group(
-    commands=[corpus, pretrain, finetune, predict, evaluate, reproduce], context_settings={"show_default": True}
+    commands=[corpus, pretrain, finetune, predict, evaluate, rebuild, reproduce],
+    context_settings={"show_default": True},
 )
 def cli() -> None:
     """Builds, trains and measures CCBERT bundles. Stopped commands resume when run again."""

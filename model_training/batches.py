@@ -14,6 +14,10 @@ def batches_by_length(examples: Indexes, lengths: Indexes, size: int) -> list[In
     return [ordered[first : first + size] for first in range(0, len(ordered), size)]
 
 
+def drawn(examples: Indexes, chances: NDArray[np.float64], seed: Sequence[int]) -> Indexes:
+    return examples[np.random.default_rng([*seed, 1]).random(len(examples)) < chances]
+
+
 def shuffled_batches(examples: Indexes, lengths: Indexes, size: int, seed: Sequence[int]) -> list[Indexes]:
     random = np.random.default_rng(seed)
     examples = random.permutation(examples)

@@ -1,44 +1,77 @@
-"""A corpus's shards of one role: their units mapped from disk, and their small tables in memory."""
+"""A corpus's shards as one set: their units mapped from disk, and the columns that are asked for in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ccbert_hook.errors import CcbertError
-from model_training.corpus.layout import Corpus, map_shard, repeats_path
+from model_training.batches import Indexes
+from model_training.corpus.layout import UNLABELLED, Corpus, map_shard, repeats_path
+from model_training.evaluation.metrics import Flags
 from model_training.window_store import WindowStore
 
+_Shard = dict[str, NDArray[Any]]
 
+
+@dataclass
 class Dataset:
     """Tables of windows, hunks and changes, read as `dataset["table.column"]`."""
 
-    def __init__(self, corpus: Corpus, repositories: Sequence[str], device: str) -> None:
-        self.repositories = list(repositories)
+    repositories: list[str]
+    windows: WindowStore
+    read: Callable[[str], NDArray[Any]]
+    columns: dict[str, NDArray[Any]] = field(default_factory=dict)  # those read, or put in their place
+
+    @classmethod
+    def of(cls, corpus: Corpus, repositories: Sequence[str], device: str) -> "Dataset":
         located = [(number, path) for number, name in enumerate(repositories) for path in corpus.shard_paths(name)]
-        shards = [map_shard(path) for _, path in located]
-        self.windows = WindowStore(shards, corpus.architecture, device)
+        shards = [_opened(path, number) for number, path in located]
+
+        def read(column: str) -> NDArray[Any]:
+            if not all(column in shard for shard in shards):
+                raise CcbertError(f"{corpus.folder} has no history in it; run `ccbert-train corpus` on it again.")
+            return np.concatenate([shard[column] for shard in shards])
+
         hunks = changes = 0
-        for (number, path), shard in zip(located, shards, strict=True):
-            shard["window.hunk"] = shard["window.hunk"] + hunks
-            marks = repeats_path(path)
-            shard["window.repeated"] = np.load(marks) if marks.exists() else np.zeros(len(shard["window.hunk"]), bool)
-            shard["hunk.change"] = shard["hunk.change"] + changes
-            shard["change.repository"] = np.full(len(shard["change.id"]), number)
+        for shard in shards:
+            shard["window.hunk"], shard["hunk.change"] = shard["window.hunk"] + hunks, shard["hunk.change"] + changes
             hunks, changes = hunks + len(shard["hunk.change"]), changes + len(shard["change.id"])
-        names = [name for name in shards[0] if not name.startswith("unit.") and name != "window.measures"]
-        self._columns = {name: np.concatenate([shard[name] for shard in shards]) for name in names}
-        self._columns["window.change"] = self["hunk.change"][self["window.hunk"]]
+        return cls(list(repositories), WindowStore(shards, corpus.architecture, device), read)
 
     @classmethod
     def of_role(cls, corpus: Corpus, role: str, device: str) -> "Dataset":
         if not (repositories := corpus.repositories(role)):
             raise CcbertError(f"{corpus.folder} has no `{role}` repository; add one to its list and build it again.")
-        return cls(corpus, repositories, device)
+        return cls.of(corpus, repositories, device)
 
     def __getitem__(self, column: str) -> NDArray[Any]:
-        return self._columns[column]
+        if column not in self.columns:
+            is_derived = column == "window.change"
+            self.columns[column] = self["hunk.change"][self["window.hunk"]] if is_derived else self.read(column)
+        return self.columns[column]
+
+    def subset(self, changes: Flags) -> "Dataset":
+        kept = {"change": changes, "hunk": changes[self["hunk.change"]], "window": changes[self["window.change"]]}
+
+        def read(column: str) -> NDArray[Any]:
+            table, _, name = column.partition(".")
+            values = (self.columns[column] if column in self.columns else self.read(column))[kept[table]]
+            return np.asarray(kept[name].cumsum()[values] - 1 if name in kept else values)
+
+        return Dataset(self.repositories, self.windows.subset(np.flatnonzero(kept["window"])), read)
+
+    @property
+    def labelled(self) -> Flags:
+        return np.asarray(self["change.buggy"] != UNLABELLED)
+
+    @property
+    def trainable_windows(self) -> Flags:
+        return np.asarray((self.windows.lengths > 0) & ~self["window.repeated"])
 
     def require_both_labels(self) -> None:
         if not {0, 1} <= set(self["change.buggy"].tolist()):
@@ -49,3 +82,17 @@ class Dataset:
 
     def per_window(self, change_column: str) -> NDArray[Any]:
         return np.asarray(self[change_column][self["window.change"]])
+
+    def counts(self, windows: Indexes) -> tuple[Tensor, Tensor]:
+        """Their measures and their facts."""
+        measures, facts = self["window.measures"][windows], self["hunk.facts"][self["window.hunk"][windows]]
+        return self.windows.to_device(measures).float(), self.windows.to_device(facts).float()
+
+
+def _opened(path: Path, repository: int) -> _Shard:
+    shard, marks = map_shard(path), repeats_path(path)
+    shard["window.repeated"] = np.load(marks) if marks.exists() else np.zeros(len(shard["window.hunk"]), bool)
+    shard["change.repository"] = np.full(len(shard["change.id"]), repository)
+    # As someone committed it: neither run backwards nor mutated.
+    shard["change.is_real"] = ~shard["change.is_backwards"] & (shard.get("change.mutation", 0) == 0)
+    return shard

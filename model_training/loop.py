@@ -2,9 +2,10 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice
+from math import ceil
 from pathlib import Path
 from typing import Protocol
 
@@ -13,11 +14,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.network import Network, Shapes
 from ccbert_hook.model.torch_backend import TorchOperations
 from model_training import processes
-from model_training.batches import Indexes, shuffled_batches
+from model_training.batches import Indexes, drawn, shuffled_batches
 from model_training.checkpoint import CHECKPOINT, Progress, Weights, resume, save_checkpoint, weights_checksum
 from model_training.log import Log
 from model_training.presets import Schedule
@@ -30,6 +32,7 @@ _SECONDS_BETWEEN_CHECKPOINTS = 120
 class Task(Protocol):
     identity: str  # of the data and the objective; a checkpoint of another is refused
     examples: Indexes  # those to train on: windows, or whole changes
+    chances: Floats | None  # that each of them is drawn for a pass; None draws them all
     lengths: Indexes  # in units, by example
     speeds: dict[str, float]  # weights that learn at a multiple of the learning rate
 
@@ -40,7 +43,9 @@ class Task(Protocol):
         ...
 
 
-def initial_weights(shapes: Shapes, start_from: Weights, device: str, seed: int) -> Weights:
+def initial_weights(
+    shapes: Shapes, start_from: Weights, device: str, seed: int, frozen: Container[str] = ()
+) -> Weights:
     """Random values for whatever `start_from` lacks."""
     generator = torch.Generator().manual_seed(seed)
     weights: Weights = {}
@@ -51,7 +56,7 @@ def initial_weights(shapes: Shapes, start_from: Weights, device: str, seed: int)
             weight = torch.full(shape, 1.0 if name.endswith("norm.weight") else 0.0)
         else:
             weight = 0.02 * torch.randn(shape, generator=generator)
-        weights[name] = torch.nn.Parameter(weight.to(device, copy=True))
+        weights[name] = torch.nn.Parameter(weight.to(device, copy=True), requires_grad=name not in frozen)
     return weights
 
 
@@ -63,10 +68,10 @@ def train(
     task: Task, architecture: Architecture, weights: Weights, schedule: Schedule, out: Path, compiled: bool = False
 ) -> Weights:
     """Returns the best weights. Run again with the same arguments, it goes on from its last checkpoint."""
-    device = weights["tokens"].device.type
+    device = _first(weights).device.type
     keep_freed_memory()
     schedule = replace(
-        schedule, steps=schedule.steps or schedule.passes * -(-len(task.examples) // schedule.batch_size)
+        schedule, steps=schedule.steps or schedule.passes * ceil(_drawn_per_pass(task) / schedule.batch_size)
     )
     network = Network(architecture, weights, TorchOperations(schedule.dropout))
     if compiled:
@@ -119,22 +124,35 @@ def train(
     return best
 
 
+def _first(weights: Weights) -> Tensor:
+    """The token table, unless the task has no encoder."""
+    return next(iter(weights.values()))
+
+
 def _optimiser(weights: Weights, speeds: Mapping[str, float], schedule: Schedule) -> torch.optim.AdamW:
     groups: dict[tuple[float, float], list[Tensor]] = defaultdict(list)
     for name, weight in weights.items():
-        groups[speeds.get(name, 1.0), schedule.weight_decay if weight.dim() > 1 else 0.0].append(weight)
+        if weight.requires_grad:
+            groups[speeds.get(name, 1.0), schedule.weight_decay if weight.dim() > 1 else 0.0].append(weight)
     listed = [{"params": group, "speed": speed, "weight_decay": decay} for (speed, decay), group in groups.items()]
     return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=True)
 
 
 def _settings(task: Task, weights: Weights, schedule: Schedule) -> str:
-    start = weights_checksum({"tokens": weights["tokens"].detach().cpu().numpy()})
+    start = weights_checksum({"tokens": _first(weights).detach().cpu().numpy()})
     return f"{schedule} on {len(task.examples)} examples of {task.identity} from {start}"
 
 
 def _batches(task: Task, schedule: Schedule) -> Iterator[Indexes]:
     for epoch in count():
-        yield from shuffled_batches(task.examples, task.lengths, schedule.batch_size, (schedule.seed, epoch))
+        seed, examples = (schedule.seed, epoch), task.examples
+        if task.chances is not None:
+            examples = drawn(examples, task.chances, seed)
+        yield from shuffled_batches(examples, task.lengths, schedule.batch_size, seed)
+
+
+def _drawn_per_pass(task: Task) -> float:
+    return len(task.examples) if task.chances is None else float(task.chances.sum())
 
 
 def _share_done(progress: Progress, schedule: Schedule) -> float:
@@ -144,7 +162,7 @@ def _share_done(progress: Progress, schedule: Schedule) -> float:
 def _validate(
     task: Task, architecture: Architecture, weights: Weights, best: Weights, progress: Progress
 ) -> dict[str, float]:
-    with torch.no_grad(), bfloat16_where_fast(weights["tokens"].device.type):
+    with torch.no_grad(), bfloat16_where_fast(_first(weights).device.type):
         figures = task.validate(Network(architecture, weights, TorchOperations()))
     if not best or figures["score"] >= progress.best_score:
         progress.best_score = figures["score"]

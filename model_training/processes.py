@@ -71,6 +71,12 @@ def first_process_value(value: float, device: str) -> float:
     return shared.item()
 
 
+def summed(own: Tensor) -> Tensor:
+    if _are_several():
+        distributed.all_reduce(own)
+    return own
+
+
 def sharing_gradients(losses: _Losses, weights: Weights) -> _Losses:
     return DistributedDataParallel(_Module(losses, weights)) if _are_several() else losses
 
@@ -82,5 +88,5 @@ def _are_several() -> bool:
 class _Module(torch.nn.Module):
     def __init__(self, losses: _Losses, weights: Weights) -> None:
         super().__init__()
-        self.weights = torch.nn.ParameterList(weights.values())
+        self.weights = torch.nn.ParameterList(weight for weight in weights.values() if weight.requires_grad)
         self.forward = losses

@@ -1,6 +1,7 @@
 """Windows as shards hold them, and as the network reads them."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +35,14 @@ class WindowStore:
         lengths = [shard["window.length"].astype(np.intp) for shard in shards]
         self.lengths = np.concatenate(lengths)
         self._starts = np.concatenate([np.cumsum(of_shard) - of_shard for of_shard in lengths])
-        self._first_windows = np.cumsum([0, *map(len, lengths)])
+        self._shard_numbers = np.repeat(np.arange(len(shards), dtype=np.int32), list(map(len, lengths)))
+        self._rows = np.concatenate([np.arange(len(of_shard), dtype=np.int32) for of_shard in lengths])
+
+    def subset(self, windows: Indexes) -> "WindowStore":
+        part = copy(self)
+        part.lengths, part._starts = self.lengths[windows], self._starts[windows]
+        part._shard_numbers, part._rows = self._shard_numbers[windows], self._rows[windows]
+        return part
 
     def load(self, windows: Indexes) -> Loaded:
         batch, flags = self._padded(windows)
@@ -51,8 +59,7 @@ class WindowStore:
 
     def _padded(self, windows: Indexes) -> tuple[Batch, NDArray[np.uint8]]:
         lengths, starts = self.lengths[windows], self._starts[windows]
-        numbers = np.searchsorted(self._first_windows, windows, side="right") - 1
-        shards = [self._shards[number] for number in numbers.tolist()]
+        shards = [self._shards[number] for number in self._shard_numbers[windows].tolist()]
         spans = list(map(slice, starts.tolist(), (starts + lengths).tolist()))
         present = np.arange(padded_length(int(lengths.max()), self._architecture.max_units)) < lengths[:, None]
 
@@ -64,6 +71,6 @@ class WindowStore:
         flags, new = gathered("unit.flags", EQUAL, np.uint8), gathered("unit.new", PAD, np.int32)
         action = flags & ACTION_BITS
         old = np.where(action == EQUAL, new, gathered("unit.old", PAD, np.int32))
-        rows = (windows - self._first_windows[numbers]).tolist()
+        rows = self._rows[windows].tolist()
         measures = np.array([shard["window.measures"][row] for shard, row in zip(shards, rows, strict=True)])
         return Batch(old, new, action, present, measures), flags

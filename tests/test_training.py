@@ -9,6 +9,7 @@ import sys
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from conftest import Folder, git_environment
 from toy_data import ONE_THREAD, train, train_in_two_processes, write_history
@@ -18,12 +19,14 @@ from ccbert_hook.model.bundle import load_bundle
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import read_manifest
 from model_training.dataset import Dataset
+from model_training.evaluation.given_labels import declared_labels
 from model_training.evaluation.metrics import same_size_auc
 from model_training.presets import PRESETS
 from model_training.pretraining import objectives
 from model_training.pretraining.run import Pretraining
 
 ROLES = {"toy/one": "train", "toy/two": "validation", "toy/three": "unseen"}
+SINCE_FORMAT_2 = {"facts", "has_facts", "rewritten", "mutation", "cosmetic", "language"}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +43,7 @@ def trained(tmp_path_factory):
         work.write({f"bare/{name}.py": "raise ImportError\n" for name in ("pygit2", "rapidfuzz")})
         for command in (
             "pretrain --data data --out encoder --steps 120",
-            "finetune defect --data data --init encoder --out model --steps 500 --batch-size 16 --learning-rate 2e-3",
+            "finetune defect --data data --init encoder --out model --steps 1000 --batch-size 16 --learning-rate 2e-3",
         ):
             train(work, command, env={"PYTHONPATH": "bare"})
     return work
@@ -69,6 +72,37 @@ def test_evaluation_shows_what_the_encoder_adds_and_matches_the_hook(trained):
     rows = list(csv.DictReader((trained.path / "figures/predictions.csv").read_text().splitlines()))
     assert len(rows) == len(changes) - 1
     np.testing.assert_allclose([float(row["score"]) for row in rows], [by_hook[row["id"]] for row in rows], atol=1e-4)
+
+
+def test_evaluation_takes_labels_and_lines_from_files(trained):
+    clone = Folder(trained.path / "clones/toy/three")
+    rows, lines = ["repo,commit,label,split"], ["commit,file,lines"]
+    for place, commit in enumerate(clone.git("rev-list", "--reverse", "--grep=Add an item", "HEAD").split()):
+        calls_hazard = "hazard" in clone.git("show", f"{commit}:app.py")
+        rows.append(f"toy/three,{commit[:10]},{int(not calls_hazard)},{'test' if place >= 50 else 'train'}")
+        lines.append(f"{commit[:8]},app.py,{place + 1}")
+    trained.write({"opposite.csv": "\n".join(rows), "lines.csv": "\n".join(lines)})
+    arguments = "evaluate --labels opposite.csv --lines lines.csv --clones clones --data data --model model --out given"
+    assert "Top-5 line accuracy in 100 commits: model 100.0%" in train(trained, arguments).stdout
+    mean = json.loads((trained.path / "given/metrics.json").read_text())["mean"]
+    assert (mean["commits"], mean["hunk_auc.model"]) == (100, None)
+    assert mean["commit_auc.model"] < 0.05
+
+
+def test_declared_labels_start_at_the_first_trailer(repo):
+    early, _ = repo.commit({"a.py": "a = 1\n"}), repo.commit({"a.py": "a = 2\n"})
+    first = repo.commit({"a.py": "a = 3\n"}, f"Mend\n\nFixes: {early[:12]}")
+    second = repo.commit({"a.py": "a = 4\n"}, f'Mend again\n\nFixes: {first[:9].upper()} ("Mend")')
+    assert [(row.id, row.label) for row in declared_labels(repo.path)] == [(first, True), (second, False)]
+
+
+@pytest.mark.parametrize("budget", ["cpu --init encoder", "gpu"])
+def test_rebuild_makes_a_bundle_and_its_figures(trained, budget):
+    out = trained.path / f"rebuilt-{budget[:3]}"
+    train(trained, f"rebuild --budget {budget} --data data --steps 3 --out {out.name}", env={"PYTHONPATH": "bare"})
+    assert load_bundle(out / "bundle").history_calibration
+    assert (out / "encoder").exists() == (budget == "gpu")
+    assert list(json.loads((out / "metrics.json").read_text())["repositories"]) == ["toy/three"]
 
 
 def test_finetuning_starts_from_the_shipped_encoder(trained):
@@ -144,15 +178,21 @@ def test_two_processes_keep_a_time_budget(trained):
     assert log_of(trained.path / "control")[-1]["seconds"] >= 1.2
 
 
-def test_corpus_of_format_1_still_trains(trained, tmp_path):
+def test_corpus_of_format_1_still_pretrains(trained, tmp_path):
     data = shutil.copytree(trained.path / "data", tmp_path / "data", ignore=shutil.ignore_patterns("repeat*", "*.npy"))
     index = json.loads((data / "corpus.json").read_text())
     del index["parts"], index["architecture"]["concatenated"]
+    for shard in data.glob("shards/*/*.safetensors"):
+        columns = safetensors.numpy.load_file(shard)
+        kept = {name: column for name, column in columns.items() if name.partition(".")[2] not in SINCE_FORMAT_2}
+        safetensors.numpy.save_file(kept | {"window.measures": kept["window.measures"][:, :26].copy()}, shard)
     (data / "corpus.json").write_text(json.dumps(index | {"format": 1}))
     corpus = open_corpus(data)
     assert corpus.is_for(load_bundle(trained.path / "encoder"))
     train(Folder(tmp_path), "pretrain --data data --steps 2 --out encoder")
     assert load_bundle(tmp_path / "encoder").seen == {"toy/one": "train", "toy/two": "validation"}
+    refused = train(Folder(tmp_path), "finetune defect --data data --init encoder --out model", check=False)
+    assert (refused.returncode, "run `ccbert-train corpus` on it again" in refused.stderr) == (2, True)
 
 
 def test_objectives_hide_disjoint_real_units(trained):

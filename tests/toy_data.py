@@ -30,7 +30,7 @@ def write_history(path, seed):
     lines, commits = [], []
     for number in range(150):
         call = chooser.choice(CALLS)
-        lines.append(f"item_{number} = {call}({chooser.randrange(1000)})\n")
+        lines.append(f"item = {call}({_digits(number)})\n")
         commits.append((len(commits), "Add an item", "".join(lines)))
         if call == "hazard":
             lines[-1] = lines[-1].replace("hazard", "guarded")
@@ -39,8 +39,13 @@ def write_history(path, seed):
     return import_history(path, commits)
 
 
+def _digits(number):
+    """A token of its own would let a toy model memorise the example."""
+    return ", ".join(f"{number:03}")
+
+
 def patch_calling(call, number=0, path="src/app.py"):
-    digits = ", ".join(f"{number:03}")  # a token of its own would let a toy model memorise the patch
+    digits = _digits(number)
     return (
         f"--- a/{path}\n+++ b/{path}\n@@ -1,2 +1,2 @@\n def work(x):\n-    return x\n+    return {call}(x, {digits})\n"
     )

@@ -9,7 +9,7 @@ import click
 from ccbert_hook.cli.arguments import together
 from ccbert_hook.model.config import Task
 from model_training.cli import options
-from model_training.presets import Schedule
+from model_training.presets import DEFECT_SCHEDULE, Schedule
 
 _DATA = click.Path(exists=True, path_type=Path)
 _shared = together(
@@ -88,9 +88,9 @@ def _finetune(
         if task == "defect" and data.is_dir():
             if limit or repositories:
                 raise click.UsageError("--limit and --repo are for a list of commits, and --data is a folder.")
-            from model_training.tasks.defect import SCHEDULE, finetune_defect
+            from model_training.tasks.defect import finetune_defect
 
-            schedule = options.schedule_with(SCHEDULE, settings)
+            schedule = options.schedule_with(DEFECT_SCHEDULE, settings)
             finetune_defect(open_corpus(data), start, schedule, out, name, device, compiled)
             return
         from model_training.labelled.loading import encode_set

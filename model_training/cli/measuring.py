@@ -1,4 +1,4 @@
-"""`predict`, `evaluate` and `reproduce`."""
+"""`predict` and `reproduce`."""
 
 import csv
 import sys
@@ -9,11 +9,9 @@ from pathlib import Path
 import click
 
 from ccbert_hook.cli.arguments import patch_content
-from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
 from model_training.cli import options
-from model_training.corpus.manifest import Source, read_manifest
 from model_training.reproduction.plan import BENCHMARKS, SCALES
 
 
@@ -34,45 +32,6 @@ def predict(files: tuple[str, ...], commits: str | None, repo: Path, model: Path
     rows = [(printable(name), loaded.score(patch_content(name), name)) for name in files]
     rows += loaded.score_commits(commits, repo) if commits else ()
     csv.writer(sys.stdout, lineterminator="\n").writerows([("id", "score"), *rows])
-
-
-@click.command()
-@click.argument("sources", nargs=-1, metavar="[REPOSITORY]...")
-@options.repos
-@options.clones
-@click.option(
-    "--data", type=options.FOLDER, default="runs/evaluation", help="The corpus to use, built as far as needed."
-)
-@options.model
-@click.option("--out", type=options.FOLDER, help="For metrics.json and predictions.csv.")
-@options.device
-def evaluate(
-    sources: tuple[str, ...], repos: Path, clones: Path, data: Path, model: Path | None, out: Path | None, device: str
-) -> None:
-    """Prints a bundle's accuracy beside that of lines added.
-
-    It is measured on the clones or URLs given, or else on the `unseen` repositories of --repos.
-    """
-    device = options.training_device(device)
-    from ccbert_hook.model.bundle import load_bundle
-    from ccbert_hook.model.torch_backend import bundle_network
-    from model_training.corpus.build import build_corpus
-    from model_training.dataset import Dataset
-    from model_training.evaluation import predictions
-    from model_training.evaluation.run import refuse_seen, report
-
-    bundle = load_bundle(model)
-    if bundle.task:
-        raise CcbertError(f"{bundle.name} was fine-tuned on a label file; its figures are in that run's metrics.json.")
-    calibration = bundle.require_calibration()
-    listed = [Source(source, "unseen") for source in sources] or read_manifest(repos)
-    if not (unseen := [repository for repository in listed if repository.role == "unseen"]):
-        raise CcbertError(f"{repos} has no `unseen` repository; add one, or name clones to evaluate on.")
-    names = [repository.name for repository in unseen]
-    refuse_seen(bundle, names)
-    dataset = Dataset(build_corpus(unseen, clones, data, bundle, keep_others=True), names, device)
-    dataset.require_both_labels()
-    report(dataset, predictions.predict(bundle_network(bundle, device), dataset), calibration, out)
 
 
 @click.command()

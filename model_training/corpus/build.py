@@ -21,7 +21,7 @@ from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.report.printable import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
-from model_training.corpus.layout import ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path
+from model_training.corpus.layout import FORMAT, ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path
 from model_training.corpus.manifest import Source
 from model_training.corpus.mining import mine
 from model_training.corpus.shards import write_shard
@@ -90,7 +90,7 @@ def _plan_diffs(name: str, origin: Path, folder: Path) -> Iterator[tuple[Path, _
 
 def _mined_path(folder: Path, stem: str, version: str) -> Path:
     """Clears away what was made from another version."""
-    path = folder / "mined" / f"{stem}@{version[:ID_DIGITS]}.jsonl.gz"
+    path = folder / "mined" / f"{stem}@{FORMAT}-{version[:ID_DIGITS]}.jsonl.gz"
     if not path.exists():
         shards = list(folder.glob(f"shards/*/{stem}.safetensors"))
         for outdated in (*path.parent.glob(f"{stem}@*"), *map(repeats_path, shards), *shards):

@@ -49,7 +49,7 @@ def read_diffs(folder: Path, names: Sequence[str], faults: list[str]) -> Iterato
             faults.append(f"{path} cannot be read: {error}")
         else:
             if files:
-                yield Example(hashlib.sha256(content).hexdigest(), 0, files, False, False, None)
+                yield Example(hashlib.sha256(content).hexdigest(), 0, files)
             else:
                 faults.append(f"{path} edits no text within the size limits.")
 

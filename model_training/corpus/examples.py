@@ -3,10 +3,11 @@
 import gzip
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 
 from ccbert_hook.assess.probability import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
+from ccbert_hook.encoding.measures import Facts
 from ccbert_hook.git.change import FileChange, Hunk, Line
 
 
@@ -15,9 +16,13 @@ class Example:
     commit: str
     time: int
     files: list[FileChange]
-    is_fix: bool
-    is_backwards: bool  # the commit undone: new to old
-    blamed: list[list[int]] | None  # per hunk, the indexes of lines that a fix rewrote; None when unlabelled
+    is_fix: bool = False
+    is_backwards: bool = False  # the commit undone: new to old
+    mutation: int = 0  # one of MUTATIONS was made in the commit's code: backwards to break it, forwards to mend it
+    # These have an item for each hunk, and are None when unlabelled.
+    blamed: list[list[int]] | None = None  # indexes of the lines that a fix blames this commit for
+    rewritten: list[list[int]] | None = None  # and of all that a fix rewrote
+    facts: Facts | None = None  # None also where the hook would score without history
 
     @property
     def is_small(self) -> bool:
@@ -33,17 +38,17 @@ def write_examples(path: Path, examples: Iterable[Example]) -> None:
                 (file.path, file.language, [(hunk.old_start, hunk.new_start, hunk.lines) for hunk in file.hunks])
                 for file in example.files
             ]
-            row = (example.commit, example.time, files, example.is_fix, example.is_backwards, example.blamed)
-            out.write(json.dumps(row) + "\n")
+            row = {field.name: getattr(example, field.name) for field in fields(example)}
+            out.write(json.dumps(row | {"files": files}) + "\n")
     partial.replace(path)
 
 
 def read_examples(path: Path) -> Iterator[Example]:
     with gzip.open(path, "rt") as rows:
         for row in rows:
-            commit, time, files, is_fix, is_backwards, blamed = json.loads(row)
+            stored = json.loads(row)
             files = [
                 FileChange(name, language, [Hunk(old, new, list(map(Line._make, lines))) for old, new, lines in hunks])
-                for name, language, hunks in files
+                for name, language, hunks in stored.pop("files")
             ]
-            yield Example(commit, time, files, is_fix, is_backwards, blamed)
+            yield Example(files=files, **stored)

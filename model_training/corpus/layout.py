@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import zlib
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,13 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, write_atomically
 from ccbert_hook.model.config import Architecture
 
-FORMAT = 2  # 1 lacks `parts` and the marks on repeated windows
+FORMAT = 3  # 1 and 2 lack history, so they serve only for pre-training
 # A unit's `flags` hold its action in the low bits.
-ACTION_BITS, ON_WRITTEN_LINE, ON_BLAMED_LINE = 3, 4, 8
+ACTION_BITS, ON_WRITTEN_LINE, ON_BLAMED_LINE, ON_REWRITTEN_LINE = 3, 4, 8, 16
 UNLABELLED = -1
+# Shards store each as its place here, from 1. A change that is none of them has 0.
+MUTATIONS = ("dropped_guard", "flipped_condition")
+COSMETICS = ("comments", "formatting", "renaming")
 ID_DIGITS = 12
 _NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
 
@@ -100,14 +104,18 @@ def file_stem(source: str, part: int | None = None) -> str:
     return source.replace("/", "+") + ("" if part is None else f"#{part}")
 
 
+def language_key(language: str) -> int:
+    return zlib.crc32(language.encode())
+
+
 def is_corpus(folder: Path) -> bool:
     return (folder / "corpus.json").is_file()
 
 
 def open_corpus(folder: Path) -> Corpus:
     index = json.loads((folder / "corpus.json").read_bytes()) if is_corpus(folder) else {}
-    if index.get("format") not in (1, FORMAT):
-        raise CcbertError(f"{folder} is not a corpus of format 1 or {FORMAT}; build one with `ccbert-train corpus`.")
+    if index.get("format") not in range(1, FORMAT + 1):
+        raise CcbertError(f"{folder} is not a corpus of format 1 to {FORMAT}; build one with `ccbert-train corpus`.")
     vocabulary = (folder / "vocabulary.json").read_text(encoding="utf-8")
     architecture = Architecture(**index["architecture"])
     return Corpus(folder, index["preset"], architecture, vocabulary, index["roles"], index.get("parts", {}))

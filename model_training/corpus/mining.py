@@ -2,12 +2,12 @@
 
 import pickle
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from ccbert_hook.git.attributes import CommittedAttributes
-from ccbert_hook.git.change import ADDED, REMOVED, FileChange, Hunk
+from ccbert_hook.git.change import ADDED, REMOVED, Change, FileChange, Hunk
 from ccbert_hook.git.clone import shallow_boundary
 from ccbert_hook.git.files import Versions, read_versions, source_file
 from ccbert_hook.git.hunks import diff
@@ -17,14 +17,17 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.git.walking import unknown_commits
 from ccbert_hook.history import database
+from ccbert_hook.history.facts import facts_of
 from ccbert_hook.history.indexing import index_commits
-from ccbert_hook.history.labels import Blame, blames_within, is_mature, is_usual_size
+from ccbert_hook.history.labels import Blame, blames_within, is_mature, is_usual_size, rewritten_within
 from ccbert_hook.history.past import Index
 from ccbert_hook.history.provenance import commit_of
 from model_training.corpus.examples import Example
+from model_training.corpus.mutations import mutants_of
 
 HORIZON_DAYS = 730
 ORDINARY_PER_UNDONE = 3  # every small fix is also stored backwards, and one in so many other small commits
+COMMITS_PER_MUTATION = 8
 
 _Origins = dict[int, int]  # of a hunk's added lines, by their index
 
@@ -32,19 +35,26 @@ _Origins = dict[int, int]  # of a hunk's added lines, by their index
 def mine(clone: Path) -> Iterator[Example]:
     with (
         closing(Repository(clone)) as repository,
-        TemporaryDirectory() as scratch,
-        closing(Index(database.create(Path(scratch, "history"), 0))) as index,
+        scratch_index() as index,
         TemporaryFile() as waiting,  # no label is known until the last commit has been read
     ):
         head = parse_range(repository.git, "HEAD").end
         sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(repository, index, head)]
         past = index.past([head])
-        blames = blames_within(past, HORIZON_DAYS)
+        blames, rewritten = blames_within(past, HORIZON_DAYS), rewritten_within(past, HORIZON_DAYS)
         waiting.seek(0)
         for example, origins in map(pickle.loads, map(waiting.read, sizes)):
-            if not example.is_backwards and is_mature(example.time, past.time, HORIZON_DAYS):
+            if origins and is_mature(example.time, past.time, HORIZON_DAYS):
                 example.blamed = [_blamed(of_hunk, blames.get(example.commit, [])) for of_hunk in origins]
+                example.rewritten = [[at for at in of_hunk if of_hunk[at] in rewritten] for of_hunk in origins]
             yield example
+
+
+@contextmanager
+def scratch_index() -> Iterator[Index]:
+    """Leaves the clone as it is."""
+    with TemporaryDirectory() as scratch, closing(Index(database.create(Path(scratch, "history"), 0))) as index:
+        yield index
 
 
 def _unlabelled(repository: Repository, index: Index, head: str) -> Iterator[tuple[Example, list[_Origins]]]:
@@ -60,14 +70,15 @@ def _unlabelled(repository: Repository, index: Index, head: str) -> Iterator[tup
             read = (source_file(path, source.language, source.hunks) for path, source in reading.sources.items())
             files = [file for file in read if isinstance(file, FileChange) and file.path not in marked]
             if is_usual_size(files):
-                example = Example(commit.id, commit.time, files, reading.is_fix, False, None)
+                change = Change(commit.id, files=files, entries=commit.entries)
+                facts = None if cut_off else facts_of(change, index.past(commit.parents))
+                example = Example(commit.id, commit.time, files, reading.is_fix, facts=facts)
                 hunks = (pair for file in files for pair in zip(file.hunks, traced[file.path], strict=True))
                 yield example, [_by_index(hunk, new_side.origins) for hunk, new_side in hunks]
                 if _is_worth_undoing(example):
-                    yield (
-                        Example(commit.id, commit.time, _undone(commit, files, objects), reading.is_fix, True, None),
-                        [],
-                    )
+                    yield Example(commit.id, commit.time, _undone(commit, files, objects), reading.is_fix, True), []
+                if int(commit.id[8:16], 16) % COMMITS_PER_MUTATION == 0:
+                    yield from ((mutant, []) for mutant in mutants_of(example))
 
 
 def _by_index(hunk: Hunk, new_side: list[int]) -> _Origins:

@@ -34,7 +34,8 @@ def mark_repeats(corpus: Corpus) -> tuple[int, int]:
         )
         for path in (*held_out, *training):  # in this order, so that no validation window is trained on
             is_repeat = [
-                not keys.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount for key in _keys(path)
+                None if key is None else not keys.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount
+                for key in _keys(path)
             ]
             if path in training:
                 stored = io.BytesIO()
@@ -45,10 +46,11 @@ def mark_repeats(corpus: Corpus) -> tuple[int, int]:
     return new, repeated
 
 
-def _keys(shard: Path) -> Iterator[int]:
+def _keys(shard: Path) -> Iterator[int | None]:
+    """None for a window that was stored without its units."""
     columns = map_shard(shard)
     old, new, start = columns["unit.old"], columns["unit.new"], 0
     for end in np.cumsum(columns["window.length"]).tolist():
         digest = hashlib.blake2b(old[start:end].tobytes() + new[start:end].tobytes(), digest_size=8).digest()
-        yield int.from_bytes(digest, signed=True)
+        yield int.from_bytes(digest, signed=True) if end > start else None
         start = end

@@ -1,19 +1,30 @@
 """Encodes the examples of one repository, or of one part of a folder of diffs, into a token shard."""
 
 import random
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 
-from ccbert_hook.encoding.encoder import EncodedHunk, Window, encode_files
+from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
+from ccbert_hook.encoding.measures import FACTS, as_input
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
 from ccbert_hook.model.bundle import write_atomically
 from model_training.corpus.columns import Columns
+from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example, read_examples
-from model_training.corpus.layout import ID_DIGITS, ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
+from model_training.corpus.layout import (
+    ID_DIGITS,
+    ON_BLAMED_LINE,
+    ON_REWRITTEN_LINE,
+    ON_WRITTEN_LINE,
+    UNLABELLED,
+    Corpus,
+    language_key,
+)
 
 # Training shards are thinned, so that no commit or repository dominates. Small changes are always kept.
 MAX_WINDOWS_PER_COMMIT = 20
@@ -22,15 +33,21 @@ MAX_LARGER_COMMITS = 5000
 _TYPES: dict[str, type] = {
     "window.hunk": np.int32,
     "window.blamed": np.bool_,
+    "window.rewritten": np.bool_,
     "hunk.change": np.int32,
     "hunk.added": np.int32,
     "hunk.changed_lines": np.int32,
+    "hunk.facts": np.float16,
     "change.id": np.int64,
     "change.time": np.int64,
+    "change.language": np.uint32,
     "change.buggy": np.int8,
     "change.is_fix": np.bool_,
     "change.is_backwards": np.bool_,
     "change.is_small": np.bool_,
+    "change.has_facts": np.bool_,
+    "change.mutation": np.int8,
+    "change.cosmetic": np.int8,
 }
 
 
@@ -44,13 +61,14 @@ def write_shard(corpus: Corpus, source: str, mined: Path, path: Path) -> None:
         if has_history and not is_training and example.blamed is None and not example.is_small:
             continue
         hunks = encode_files(example.files, vocabulary, corpus.architecture)
-        kept = [(number, window) for number, hunk in enumerate(hunks) for window in hunk.windows]
+        windows = all_windows(hunks)
+        kept: Sequence[int] = range(len(windows))
         if is_training:
-            kept = [(number, window) for number, window in kept if _is_new(window, seen)]
-            kept = [kept[i] for i in sorted(chooser.sample(range(len(kept)), min(len(kept), MAX_WINDOWS_PER_COMMIT)))]
+            kept = [number for number in kept if _is_new(windows[number], seen)]
+            kept = chooser.sample(kept, min(len(kept), MAX_WINDOWS_PER_COMMIT))
         if kept:
             # Small changes teach `unfix` what is not a fix, and a bare diff may well be one.
-            _add(columns, example, example.is_small and has_history, hunks, kept)
+            _add(columns, example, example.is_small and has_history, hunks, set(kept))
     if has_history and not columns.count("change.id"):
         raise CcbertError(f"{source} has no commits that change source files; take it off the list.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -71,26 +89,37 @@ def _is_new(window: Window, seen: set[int]) -> bool:
     return is_new
 
 
-def _add(
-    columns: Columns, example: Example, is_small: bool, hunks: list[EncodedHunk], windows: Iterable[tuple[int, Window]]
-) -> None:
-    first_hunk, change = columns.count("hunk.change"), columns.count("change.id")
-    for number, window in windows:
-        line_marks = np.zeros(len(hunks[number].hunk.lines), dtype=np.uint8)
-        line_marks[hunks[number].code.written] |= ON_WRITTEN_LINE
-        line_marks[example.blamed[number] if example.blamed else []] |= ON_BLAMED_LINE
-        marks = line_marks[window.units.line]
-        columns.add_window(window, marks, hunk=first_hunk + number, blamed=(marks & ON_BLAMED_LINE).any())
-    for encoded in hunks:
-        columns.add_row(
-            "hunk", change=change, added=encoded.hunk.count(ADDED), changed_lines=encoded.hunk.changed_lines
-        )
+def _add(columns: Columns, example: Example, is_small: bool, hunks: list[EncodedHunk], kept: set[int]) -> None:
+    """A window that is not `kept` is stored without its units, as the risk of a commit needs all its measures."""
+    change, numbers = columns.count("change.id"), count()
+    facts = as_input(example.facts or np.zeros((len(hunks), len(FACTS))))
+    for position, encoded in enumerate(hunks):
+        line_marks = np.zeros(len(encoded.hunk.lines), dtype=np.uint8)
+        line_marks[encoded.code.written] |= ON_WRITTEN_LINE
+        for mark, lines in ((ON_BLAMED_LINE, example.blamed), (ON_REWRITTEN_LINE, example.rewritten)):
+            line_marks[lines[position] if lines else []] |= mark
+        for window in encoded.windows:
+            marks = line_marks[window.units.line]
+            found, stored = int(np.bitwise_or.reduce(marks)), slice(None if next(numbers) in kept else 0)
+            columns.add_window(
+                Window(window.units[stored], window.measures),
+                marks[stored],
+                hunk=columns.count("hunk.change"),
+                blamed=bool(found & ON_BLAMED_LINE),
+                rewritten=bool(found & ON_REWRITTEN_LINE),
+            )
+        sizes = {"added": encoded.hunk.count(ADDED), "changed_lines": encoded.hunk.changed_lines}
+        columns.add_row("hunk", change=change, facts=facts[position], **sizes)
     columns.add_row(
         "change",
         id=int(example.commit[:ID_DIGITS], 16),
         time=example.time,
+        language=language_key(max(example.files, key=lambda file: len(file.hunks)).language),
         buggy=UNLABELLED if example.blamed is None else any(example.blamed),
         is_fix=example.is_fix,
         is_backwards=example.is_backwards,
         is_small=is_small,
+        has_facts=example.facts is not None,
+        mutation=example.mutation,
+        cosmetic=cosmetic_kind(example.files, hunks),
     )

@@ -1,51 +1,68 @@
 """A network's outputs on a dataset, gathered by hunk and by change as the hook gathers them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from ccbert_hook.assess.probability import Floats, hazard, unfix_evidence
+from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, unfix_evidence
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.config import Calibration
 from ccbert_hook.model.network import Network
 from ccbert_hook.report.progress import with_progress
+from model_training import processes
 from model_training.batches import batches_by_length
 from model_training.dataset import Dataset
+from model_training.evaluation.metrics import Flags
 
-_WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 32}
+_WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 16}
+HEADS = ("model", "no_encoder", "no_history", "size_alone")
 
 
 @dataclass(frozen=True)
 class Predictions:
-    hunk_hazard: Floats
-    hunk_size_hazard: Floats  # without the encoder
-    hazard: Floats  # per change, as are the rest
-    size_hazard: Floats
+    hunk_hazards: dict[str, Floats]  # by each of HEADS
+    hazards: dict[str, Floats]  # these and the rest are per change
+    reads_history: Flags  # where it does not, the first two of HEADS are the last two
     unfix: Floats
+
+    def by_calibration(self, bundle: Bundle) -> Iterator[tuple[Flags, Calibration]]:
+        """The changes that the hook would give each of the bundle's calibrations."""
+        yield ~self.reads_history, bundle.require_calibration()
+        if bundle.history_calibration:
+            yield self.reads_history, bundle.history_calibration
+
+    def risk(self, bundle: Bundle) -> Floats:
+        hazards = self.hazards["model"]
+        return np.asarray(sum(changes * calibrated_risk(hazards, one) for changes, one in self.by_calibration(bundle)))
 
 
 @torch.no_grad()
 def predict(network: Network, data: Dataset) -> Predictions:
+    """Every process must call it."""
     store = data.windows
+    reads_history = data["change.has_facts"] & ("history_risk.in.weight" in network.weights)
     batches = batches_by_length(np.arange(len(store.lengths)), store.lengths, _WINDOWS_PER_BATCH[store.device])
+    batches = batches[processes.rank() :: processes.count()]
     # Filled in place: small results kept between ever larger batches would stop the heap from being reused.
-    outputs = torch.empty(3, len(store.lengths), device=store.device)
+    outputs = torch.zeros(len(HEADS) + 1, len(store.lengths), device=store.device)
+    has_facts = store.to_device(reads_history[data["window.change"]])
     for windows in with_progress(iter(batches), len(batches)):
-        logits = network(store.load(windows).batch)
-        outputs[:, windows] = torch.stack([logits.risk, logits.size_risk, logits.unfix]).float()
-    risk, size_risk, unfix = outputs.cpu().numpy()
+        pooled, unfix, _ = network(store.load(windows).batch)
+        measures, facts = data.counts(windows)
+        without = torch.stack(network.risks(pooled, measures, None))
+        known = torch.stack(network.risks(pooled, measures, facts)) if has_facts[windows].any() else without
+        outputs[:, windows] = torch.cat([known.where(has_facts[windows], without), without, unfix[None]]).float()
+    *risks, unfix = processes.summed(outputs).cpu().numpy()
 
-    hunk, change = data["window.hunk"], data["hunk.change"]
-    hunk_hazard, hunk_size_hazard = (_sum_by(hunk, hazard(logit), len(change)) for logit in (risk, size_risk))
-    hunk_unfix = _max_by(hunk, unfix, len(change))
-    evidence = unfix_evidence(hunk_unfix, data["hunk.changed_lines"], np.bincount(change)[change])
-    changes = len(data["change.id"])
-    return Predictions(
-        hunk_hazard,
-        hunk_size_hazard,
-        hazard=_sum_by(change, hunk_hazard, changes),
-        size_hazard=_sum_by(change, hunk_size_hazard, changes),
-        unfix=_max_by(change, evidence, changes),
+    hunk, change, changes = data["window.hunk"], data["hunk.change"], len(reads_history)
+    by_hunk = {head: _sum_by(hunk, hazard(logits), len(change)) for head, logits in zip(HEADS, risks, strict=True)}
+    evidence = unfix_evidence(
+        _max_by(hunk, unfix, len(change)), data["hunk.changed_lines"], np.bincount(change)[change]
     )
+    by_change = {head: _sum_by(change, hazards, changes) for head, hazards in by_hunk.items()}
+    return Predictions(by_hunk, by_change, reads_history, _max_by(change, evidence, changes))
 
 
 def _sum_by(group: np.ndarray, values: np.ndarray, groups: int) -> Floats:

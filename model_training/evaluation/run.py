@@ -1,5 +1,6 @@
-"""Measures a bundle on repositories, and writes and prints the figures."""
+"""Writes and prints a bundle's figures on a corpus."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,18 +10,24 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ccbert_hook.assess.probability import calibrated_risk
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.config import Calibration
-from model_training.corpus.layout import ID_DIGITS, UNLABELLED
+from model_training.corpus.layout import COSMETICS, ID_DIGITS
 from model_training.dataset import Dataset
-from model_training.evaluation.metrics import FALSE_ALARM_RATE, Figures, figures_by_repository, mean_figures
+from model_training.evaluation.figures import FALSE_ALARM_RATE, figures_by_repository, mean_figures
+from model_training.evaluation.metrics import Figures
 from model_training.evaluation.predictions import Predictions
 from model_training.outputs import write_csv, write_json
 
-_SCORERS = {"model": "model", "no_encoder": "no encoder", "lines_added": "lines added"}
-_MEASURES = {"commit_auc": "commit AUC", "same_size_auc": "same-size AUC", "hunk_auc": "hunk AUC"}
+_SCORERS = ("model", "no_encoder", "no_history", "size_alone", "lines_added")
+_BY_REPOSITORY = ("model", "no_encoder", "lines_added")
+_MEASURES = {
+    "commit_auc": "commit AUC",
+    "same_size_auc": "same-size AUC",
+    "hunk_auc": "hunk AUC",
+    "rewritten_commit_auc": "commit AUC, any rewrite",
+    "rewritten_same_size_auc": "same-size AUC, any rewrite",
+}
 
 
 def refuse_seen(bundle: Bundle, repositories: Sequence[str]) -> None:
@@ -28,36 +35,56 @@ def refuse_seen(bundle: Bundle, repositories: Sequence[str]) -> None:
         raise CcbertError(f"{bundle.name} was made with {', '.join(seen)}; evaluate it on other repositories.")
 
 
-def report(data: Dataset, predicted: Predictions, calibration: Calibration, out: Path | None) -> None:
-    by_repository = figures_by_repository(data, predicted, calibration)
+def report(
+    data: Dataset, predicted: Predictions, bundle: Bundle, out: Path | None, lines: Figures | None = None
+) -> None:
+    by_repository = figures_by_repository(data, predicted, bundle)
     mean = mean_figures(by_repository)
-    _print(by_repository, mean)
+    console = Console(highlight=False)
+    console.print(*_tables(by_repository, mean), *_sentences(mean, len(by_repository), lines), sep="\n")
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        write_json(out / "metrics.json", {"mean": mean, "repositories": by_repository})
-        risk = calibrated_risk(predicted.hazard, calibration)
+        write_json(out / "metrics.json", {"mean": mean, "repositories": by_repository, "lines": lines})
+        risk = predicted.risk(bundle)
         rows = (
             (f"{data['change.id'][change]:0{ID_DIGITS}x}", data["change.buggy"][change], risk[change])
-            for change in np.flatnonzero(data["change.buggy"] != UNLABELLED)
+            for change in np.flatnonzero(data.labelled)
         )
         write_csv(out / "predictions.csv", ("id", "label", "score"), rows)
 
 
-def _print(by_repository: dict[str, Figures], mean: Figures) -> None:
-    console = Console(highlight=False)
-    table = Table("commit AUC", "commits", "buggy", *_SCORERS.values(), box=box.SIMPLE_HEAD)
+def _tables(by_repository: dict[str, Figures], mean: Figures) -> tuple[Table, Table]:
+    each = Table("commit AUC", "commits", "buggy", *map(_spaced, _BY_REPOSITORY), box=box.SIMPLE_HEAD)
     for name, figures in (*by_repository.items(), ("mean", mean)):
-        scores = (f"{figures[f'commit_auc.{scorer}']:.3f}" for scorer in _SCORERS)
-        table.add_row(Text(name), f"{figures['commits']:,.0f}", f"{figures['buggy']:.1%}", *scores)
-    console.print(table)
-    table = Table("mean", *_SCORERS.values(), box=box.SIMPLE_HEAD)
+        scores = (f"{figures[f'commit_auc.{scorer}']:.3f}" for scorer in _BY_REPOSITORY)
+        each.add_row(Text(name), f"{figures['commits']:,.0f}", f"{figures['buggy']:.1%}", *scores)
+    together = Table("mean", *map(_spaced, _SCORERS), box=box.SIMPLE_HEAD)
     for measure, title in _MEASURES.items():
-        table.add_row(title, *(f"{mean[f'{measure}.{scorer}']:.3f}" for scorer in _SCORERS))
-    console.print(table)
-    console.print(
-        f"Undone fixes caught at {FALSE_ALARM_RATE:.0%} false alarms: {mean['undone_fixes_caught.model']:.1%} "
-        f"(lines added {mean['undone_fixes_caught.lines_added']:.1%}, "
-        f"net lines removed {mean['undone_fixes_caught.net_removed']:.1%}).\n"
+        if not math.isnan(mean[f"{measure}.model"]):
+            together.add_row(title, *(f"{mean[f'{measure}.{scorer}']:.3f}" for scorer in _SCORERS))
+    return each, together
+
+
+def _sentences(mean: Figures, repositories: int, lines: Figures | None) -> list[str]:
+    def shares(prefix: str, figures: Figures) -> str:
+        named = {name.removeprefix(prefix): share for name, share in figures.items() if name.startswith(prefix)}
+        return ", ".join(f"{_spaced(name)} {share:.1%}" for name, share in named.items())
+
+    def total(name: str) -> str:
+        return f"{mean[name] * repositories:,.0f}"
+
+    cosmetic = (f"{kind} {total(f'cosmetic_warned.{kind}')} of {total(f'cosmetic.{kind}')}" for kind in COSMETICS)
+    sentences = [
+        f"Undone fixes caught at {FALSE_ALARM_RATE:.0%} false alarms: {shares('undone_fixes_caught.', mean)}.",
+        f"One-hunk changes that look like an unfix: {shares('looks_like_unfix.', mean)}.",
+        f"Cosmetic commits warned of: {', '.join(cosmetic)}.",
         f"Warned on {mean['warned']:.1%} of commits: {mean['buggy_when_warned']:.1%} of those were buggy, "
-        f"and {mean['buggy_when_quiet']:.1%} of the rest. Mean risk {mean['mean_risk']:.1%}."
-    )
+        f"and {mean['buggy_when_quiet']:.1%} of the rest. Mean risk {mean['mean_risk']:.1%}.",
+    ]
+    if lines:
+        sentences.append(f"Top-5 line accuracy in {lines['commits']:,.0f} commits: {shares('top_5.', lines)}.")
+    return sentences
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")

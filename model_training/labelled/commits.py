@@ -27,11 +27,10 @@ class Located:
     time: int
 
 
-def clones_to_search(rows: Sequence[Row], given: Sequence[str], clones: Path) -> dict[Path, str]:
-    """With their names: those given, or else those that the rows name, or else the repository that the user is in."""
+def sources_to_search(rows: Sequence[Row], given: Sequence[str], clones: Path, role: str) -> list[Source]:
+    """Those given, or else those that the rows name, or else the repository that the user is in."""
     named = list(given) or [_with_owner(name, clones) for name in dict.fromkeys(row.repo for row in rows) if name]
-    sources = [Source(name, "train") for name in named or ["."]]
-    return {source.clone_in(clones): source.name for source in sources}
+    return [Source(name, role) for name in named or ["."]]
 
 
 def locate(rows: Sequence[Row], clones: Sequence[Path]) -> tuple[list[Located], list[str]]:
@@ -61,6 +60,14 @@ def locate(rows: Sequence[Row], clones: Sequence[Path]) -> tuple[list[Located], 
 def read_commits(clone: Path, commit_ids: Sequence[str]) -> Iterator[Change]:
     with closing(Repository(clone, ALL_TEXT)) as repository:
         yield from repository.commits(commit_ids)
+
+
+def messages_oldest_first(git: Git) -> Iterator[tuple[str, str]]:
+    """Of HEAD's history, without merges."""
+    order = ("--no-merges", "--topo-order", "--reverse")
+    listing = git.run("rev-list", *order, "--encoding=UTF-8", "--format=%x00%B%x00", "HEAD", "--")
+    fields = listing.decode(errors="replace").split("\0")
+    return ((heading.split()[-1], message) for heading, message in zip(fields[::2], fields[1::2], strict=False))
 
 
 def _with_owner(name: str, clones: Path) -> str:

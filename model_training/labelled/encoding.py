@@ -18,7 +18,7 @@ from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.report.progress import with_progress
 from model_training.corpus.columns import Columns
-from model_training.labelled.commits import clones_to_search, locate, read_commits
+from model_training.labelled.commits import locate, read_commits, sources_to_search
 from model_training.labelled.examples import Examples, Listing
 from model_training.labelled.label_file import KAMEI_MEASURES, Row
 
@@ -39,7 +39,7 @@ _UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.
 
 
 def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> Examples:
-    searched = clones_to_search(rows, repositories, clones)
+    searched = {one.clone_in(clones): one.name for one in sources_to_search(rows, repositories, clones, "train")}
     located, missing = locate(rows, list(searched))
     names = list(searched.values())
     by_clone = defaultdict(list)

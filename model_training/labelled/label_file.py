@@ -13,10 +13,11 @@ TRAIN, VALIDATION, TEST = "train", "validation", "test"
 # Kamei's measures of size and history. His `fix` is left out: it reads the commit message.
 KAMEI_MEASURES = ("ns", "nd", "nf", "entropy", "la", "ld", "lt", "ndev", "age", "nuc", "exp", "rexp", "sexp")
 HASH = "[0-9a-f]{4,64}"
+COMMIT_HEADINGS = ("commit", "commit_hash", "commit_id", "commit_sha", "sha", "hash", "_id", "id")
 
 _SPLIT = {"split": ("split", "set", "partition")}
 _COMMIT_COLUMNS = {
-    "commit": ("commit", "commit_hash", "commit_id", "commit_sha", "sha", "hash", "_id", "id"),
+    "commit": COMMIT_HEADINGS,
     "label": ("label", "buggy", "is_buggy", "is_buggy_commit", "contains_bug", "bug", "is_fix"),
     "repo": ("repo", "repository", "project"),
     **_SPLIT,

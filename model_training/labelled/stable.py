@@ -11,7 +11,7 @@ from ccbert_hook.git.change import Change, Reason
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.fixes import FIXES_TRAILER
 from ccbert_hook.report.progress import with_progress
-from model_training.labelled.commits import read_commits
+from model_training.labelled.commits import messages_oldest_first, read_commits
 from model_training.labelled.label_file import Row
 
 MAX_CHANGED_LINES = 99
@@ -34,14 +34,12 @@ def label_by_trailers(clone: Path) -> list[Row]:
 def _candidates(clone: Path) -> list[Row]:
     """From the trailer's first use on. A fix that names its bug but was not sent to stable is in neither class."""
     with closing(Repository(clone)) as repository:
-        order = ("--no-merges", "--topo-order", "--reverse")
-        listing = repository.git.run("rev-list", *order, "--encoding=UTF-8", "--format=%x00%B%x00", "HEAD", "--")
-    fields = listing.decode(errors="replace").split("\0")
+        messages = messages_oldest_first(repository.git)
     rows: list[Row] = []
-    for heading, message in zip(fields[::2], fields[1::2], strict=False):
+    for commit, message in messages:
         is_marked = bool(_STABLE_TRAILER.search(message))
         if is_marked or (rows and not FIXES_TRAILER.search(message)):
-            rows.append(Row(heading.split()[-1], is_marked))
+            rows.append(Row(commit, is_marked))
     return rows
 
 

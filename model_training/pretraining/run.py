@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ccbert_hook.assess.probability import Floats
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, encoder_shapes
@@ -24,6 +25,8 @@ _CHANGES_PER_HELD_OUT = 50
 
 
 class Pretraining:
+    chances: Floats | None = None
+
     def __init__(self, corpus: Corpus, passes: Sequence[Objectives], batch_size: int, device: str) -> None:
         self.data = Dataset.of_role(corpus, "train", device)
         self.examples, self.lengths = _usable_windows(self.data), self.data.windows.lengths
@@ -84,4 +87,4 @@ def pretrain(
 
 
 def _usable_windows(data: Dataset) -> Indexes:
-    return np.flatnonzero(~data.per_window("change.is_backwards") & ~data["window.repeated"])
+    return np.flatnonzero(data["change.is_real"][data["window.change"]] & data.trainable_windows)

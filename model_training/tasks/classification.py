@@ -29,6 +29,8 @@ _SPEEDS = {"classify.weight": 5.0, "classify.bias": 5.0, "classify.count": 100.0
 
 
 class Classification:
+    chances: Floats | None = None
+
     def __init__(self, data: Examples, training: Indexes, validation: Indexes, store: WindowStore) -> None:
         self._data, self._store, self._validation = data, store, validation
         self.examples = training[data.has_text[training]]
@@ -95,4 +97,4 @@ def fit_classifier(
     kept = {key: w for key, w in bundle_weights(start, device).items() if key in encoder or start.task == name}
     weights = initial_weights(shapes, kept, device, schedule.seed)
     best = train(task, start.architecture, weights, schedule, out, compiled)
-    return replace(start, weights=for_bundle(best, shapes), calibration=None, task=name)
+    return replace(start, weights=for_bundle(best, shapes), calibration=None, history_calibration=None, task=name)

@@ -3,102 +3,90 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, pad, softplus
 
+from ccbert_hook.assess.probability import Floats
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
-from ccbert_hook.model.torch_backend import bundle_network, bundle_weights
+from ccbert_hook.model.torch_backend import TorchOperations, bundle_network, bundle_weights
 from model_training import processes
-from model_training.batches import Indexes
-from model_training.corpus.layout import ON_BLAMED_LINE, ON_WRITTEN_LINE, UNLABELLED, Corpus
+from model_training.batches import Indexes, drawn, shuffled_batches
+from model_training.checkpoint import Weights
+from model_training.corpus.layout import ON_BLAMED_LINE, ON_REWRITTEN_LINE, ON_WRITTEN_LINE, Corpus
 from model_training.dataset import Dataset
-from model_training.evaluation.metrics import figures_by_repository, mean_figures
 from model_training.evaluation.predictions import predict
 from model_training.evaluation.run import report
 from model_training.loop import for_bundle, initial_weights, train
 from model_training.presets import Schedule
-from model_training.tasks.calibration import calibrate
+from model_training.tasks.calibration import calibrated, calibration_sample
+from model_training.tasks.counts import fit_counts_heads
+from model_training.tasks.defect_draws import Draws
 
-# Labels are noisy: after about two passes the encoder memorises them, and validation figures fall.
-SCHEDULE = Schedule(passes=2, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
-_YEAR_SECONDS = 365 * 24 * 3600
-_HEAD_SPEED = 5.0  # heads start from nothing
-_OFFSET_SPEED = 15.0  # and each offset sees few examples
-_UNFIX_WEIGHT_OF_LARGER_CHANGES = 0.1
+_HEAD_SPEED = 5.0
 _KIND_WEIGHT = 0.4
-_BLAME_WEIGHT = 0.1
+_BLAME_WEIGHT = 0.5
+_VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 256, 32
+_IMPOSSIBLE = -1e4
 
 
 class DefectTask:
-    def __init__(self, corpus: Corpus, device: str) -> None:
-        self.data = data = Dataset.of_role(corpus, "train", device)
-        self.held_out = Dataset.of_role(corpus, "validation", device)
-        data.require_both_labels()
-        self.held_out.require_both_labels()
-        labelled, small = data.per_window("change.buggy") != UNLABELLED, data.per_window("change.is_small")
-        is_fix, is_backwards = data.per_window("change.is_fix"), data.per_window("change.is_backwards")
-        self.examples, self.lengths = (
-            np.flatnonzero((labelled | small) & ~data["window.repeated"]),
-            data.windows.lengths,
-        )
+    def __init__(self, data: Dataset, held_out: Dataset, counts_heads: Network) -> None:
+        self._training, self._held_out = Draws(data, counts_heads), Draws(held_out, counts_heads)
+        self.examples, self.lengths = self._training.examples, data.windows.lengths
+        self.chances: Floats | None = self._training.chances
         self.identity = str(data.repositories)
-
-        # How often code gets blamed differs by project and year, with their habits of writing messages. Offsets
-        # absorb that in training, so that the encoder gains nothing by recognising a project.
-        year = data.per_window("change.time") // _YEAR_SECONDS
-        periods, period = np.unique(year * len(data.repositories) + data.per_window("change.repository"), False, True)
-        # The figure that matters is per commit, so each window of a large commit counts for less.
-        risk_weight = labelled / np.sqrt(np.bincount(data["window.change"])[data["window.change"]])
-        targets = {
-            "period": period,
-            "blamed": data["window.blamed"].astype(np.float32),
-            "risk_weight": (risk_weight / risk_weight[self.examples].mean()).astype(np.float32),
-            "unfix": (is_fix & is_backwards).astype(np.float32),
-            "unfix_weight": np.where(small, 1, _UNFIX_WEIGHT_OF_LARGER_CHANGES).astype(np.float32),
-            "kind": np.stack([is_fix, is_backwards], axis=1).astype(np.float32),
-            "small": small.astype(np.float32),
-        }
-        self._targets = {name: data.windows.to_device(values) for name, values in targets.items()}
-
-        offsets: Shapes = {f"{head}.offsets": (len(periods),) for head in ("risk", "size_risk", "unfix")}
-        self.training_only_shapes = offsets | linear_shapes("kind", 2 * corpus.architecture.width, 2)
-        self.speeds = dict.fromkeys(defect_head_shapes(corpus.architecture), _HEAD_SPEED)
-        self.speeds |= dict.fromkeys(offsets, _OFFSET_SPEED)
+        self.training_only_shapes = linear_shapes("kind", 2 * counts_heads.architecture.width, 2)
+        self.speeds = dict.fromkeys(
+            defect_head_shapes(counts_heads.architecture) | self.training_only_shapes, _HEAD_SPEED
+        )
+        windows = drawn(self._held_out.examples, self._held_out.chances, [0])
+        batches = shuffled_batches(windows, held_out.windows.lengths, _VALIDATION_BATCH_SIZE, [0])
+        self._held_out_batches = batches[:_VALIDATION_BATCHES]
 
     def losses(self, network: Network, examples: Indexes) -> dict[str, Tensor]:
-        batch, flags, _ = self.data.windows.load(examples)
-        rows = self.data.windows.to_device(examples)
-        target = {name: values[rows] for name, values in self._targets.items()}
-        last_layer = network.encode(batch.old, batch.new, batch.action, batch.present)
-        pooled = network.pool(last_layer, batch)
-        logits = network.heads(last_layer, pooled, batch.measures)
-
-        def with_offset(head: str, label: Tensor, weight: Tensor) -> Tensor:
-            offsets = network.weights[f"{head}.offsets"]
-            shifted = getattr(logits, head).float() + offsets[target["period"]] - offsets.mean()
-            return binary_cross_entropy_with_logits(shifted, label, weight)
-
-        # Is it a fix, and is it backwards? The two halves of `unfix` have many more examples than the whole.
-        kind = binary_cross_entropy_with_logits(
-            network.linear("kind", pooled), target["kind"], target["small"][:, None]
-        )
-        suspects = ((flags & ON_WRITTEN_LINE) > 0) * target["blamed"][:, None]
-        blame = binary_cross_entropy_with_logits(logits.blame, ((flags & ON_BLAMED_LINE) > 0).float(), reduction="none")
-        return {
-            "risk": with_offset("risk", target["blamed"], target["risk_weight"]),
-            "size_risk": with_offset("size_risk", target["blamed"], target["risk_weight"]),
-            "unfix": with_offset("unfix", target["unfix"], target["unfix_weight"]),
-            "kind": _KIND_WEIGHT * kind,
-            "blame": _BLAME_WEIGHT * (blame * suspects).sum() / suspects.sum().clamp(min=len(rows)),
-        }
+        return _losses(network, self._training, examples)
 
     def validate(self, network: Network) -> dict[str, float]:
-        mean = mean_figures(figures_by_repository(self.held_out, predict(network, self.held_out), None))
-        shown = ("commit_auc.no_encoder", "same_size_auc.model", "hunk_auc.model", "undone_fixes_caught.model")
-        return {"score": mean["commit_auc.model"], **{name: mean[name] for name in shown}}
+        batches = (processes.own_share(batch) for batch in self._held_out_batches)
+        results = [_losses(network, self._held_out, windows) for windows in batches]
+        own = torch.tensor([[loss.item() for loss in result.values()] for result in results]).mean(dim=0)
+        means = processes.summed(own.to(self._held_out.data.windows.device)) / processes.count()
+        losses = dict(zip(results[0], means.tolist(), strict=True))
+        return {"score": -sum(losses.values()), **losses}
+
+
+def _losses(network: Network, draws: Draws, windows: Indexes) -> dict[str, Tensor]:
+    batch, flags, _ = draws.data.windows.load(windows)
+    measures, facts = draws.data.counts(windows)
+    target = draws.targets(windows)
+    pooled, unfix, blame = network(batch)
+
+    def risk_loss(head: str, known: Tensor | None) -> Tensor:
+        logits = network.risks(pooled, measures, known).model.float() + target[f"{head}_offset"]
+        return target["buggy"] * softplus(-logits) + target["clean"] * softplus(logits)
+
+    # Is it a fix, and is it backwards? The two halves of `unfix` have many more examples than the whole.
+    kind = binary_cross_entropy_with_logits(network.linear("kind", pooled), target["kind"], target["small"][:, None])
+    return {
+        "risk": risk_loss("risk", None).mean(),
+        "history_risk": (risk_loss("history_risk", facts) * target["has_facts"]).mean(),
+        "unfix": binary_cross_entropy_with_logits(
+            unfix.float() + target["unfix_offset"], target["unfix"], target["unfix_weight"]
+        ),
+        "kind": _KIND_WEIGHT * kind,
+        "blame": _BLAME_WEIGHT * _blame_loss(blame.float(), flags),
+    }
+
+
+def _blame_loss(logits: Tensor, flags: Tensor) -> Tensor:
+    """A softmax over each window's written units should fall on a line that was rewritten, or else only blamed."""
+    written, blamed, rewritten = ((flags & mark) > 0 for mark in (ON_WRITTEN_LINE, ON_BLAMED_LINE, ON_REWRITTEN_LINE))
+    guilty = written & rewritten.where(rewritten.any(dim=1, keepdim=True), blamed)
+    of_all, of_guilty = (logits.where(units, _IMPOSSIBLE).logsumexp(dim=1) for units in (written, guilty))
+    return ((of_all - of_guilty) * guilty.any(dim=1)).mean()
 
 
 def finetune_defect(
@@ -110,16 +98,30 @@ def finetune_defect(
         raise CcbertError(
             f"{start.name} is CCMLM, which cannot tell a hunk's lines apart; give it a label file instead."
         )
-    task = DefectTask(corpus, device)
+    data, held_out = (Dataset.of_role(corpus, role, device) for role in ("train", "validation"))
+    data.require_both_labels()
+    held_out.require_both_labels()
+    counts_heads = fit_counts_heads(data, held_out, start, out / "counts", device, schedule.seed)
+    task = DefectTask(data, held_out, Network(architecture, counts_heads, TorchOperations()))
     shapes = encoder_shapes(architecture) | defect_head_shapes(architecture)
-    all_shapes = shapes | task.training_only_shapes
-    weights = initial_weights(all_shapes, bundle_weights(start, device), device, schedule.seed)
+    kept = _widened(bundle_weights(start, device), shapes) | counts_heads
+    weights = initial_weights(shapes | task.training_only_shapes, kept, device, schedule.seed, frozen=counts_heads)
     best = train(task, architecture, weights, schedule, out, compiled)
-    if not processes.is_first():
-        return
 
     bundle = replace(start, name=name, task=None, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
-    predicted = predict(bundle_network(bundle, device), task.held_out)  # calibrated as stored, in half precision
-    calibration = calibrate(task.held_out, predicted)
-    replace(bundle, calibration=calibration).save(out)
-    report(task.held_out, predicted, calibration, out)
+    sample = calibration_sample(held_out)
+    predicted = predict(bundle_network(bundle, device), sample)  # calibrated as stored, in half precision
+    if processes.is_first():
+        bundle = calibrated(bundle, sample, predicted)
+        bundle.save(out)
+        report(sample, predicted, bundle, out)
+
+
+def _widened(weights: Weights, shapes: Shapes) -> Weights:
+    """A risk head from before history starts both of today's, and gives the counts that it never saw no weight."""
+    of_risk = {f"history_{name}": weight for name, weight in weights.items() if name.startswith("risk.")}
+    return {
+        name: pad(weight, (0, shapes[name][-1] - weight.shape[-1]))
+        for name, weight in (of_risk | weights).items()
+        if name in shapes
+    }
