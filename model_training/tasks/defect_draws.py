@@ -10,7 +10,8 @@ from torch import Tensor
 from ccbert_hook.assess.probability import Floats, sigmoid
 from ccbert_hook.model.network import Network
 from model_training.dataset import Dataset
-from model_training.tasks.counts import logits_without_encoder, window_labels
+from model_training.tasks.commit_labels import window_labels
+from model_training.tasks.counts import logits_without_encoder
 
 _YEAR_SECONDS = 365 * 24 * 3600
 _CLEAN_PER_BUGGY = 1.5

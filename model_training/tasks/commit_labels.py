@@ -1,0 +1,65 @@
+"""What the risk heads are trained towards, for windows and for whole commits."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+
+from ccbert_hook.assess.probability import Floats
+from model_training.batches import Indexes
+from model_training.dataset import Dataset
+
+_REWRITTEN_SHARE = 0.5
+
+
+def window_labels(data: Dataset) -> Floats:
+    return _mixed(data["window.blamed"], data["window.rewritten"])
+
+
+class Commits(NamedTuple):
+    """A batch of them, with all their windows."""
+
+    windows: Indexes
+    place: Indexes  # of each window's commit, in the batch
+    labels: Tensor
+    window_labels: Tensor
+    has_facts: Tensor
+
+    def hazards(self, logits: Tensor) -> Tensor:
+        return torch.zeros_like(self.labels).index_add(
+            0, torch.from_numpy(self.place).to(logits.device), softplus(logits)
+        )
+
+    def loss(self, logits: Tensor, scale: Tensor, needs_facts: bool) -> Tensor:
+        """On each commit's risk, as the hook combines and calibrates it, and on the windows' own."""
+        weights = self.has_facts if needs_facts else torch.ones_like(self.labels)
+        slope, intercept = scale
+        combined = (1 + slope) * self.hazards(logits).log() + intercept
+        shares = torch.from_numpy(np.bincount(self.place) ** -0.5).to(weights) * weights
+        by_window = binary_cross_entropy_with_logits(logits, self.window_labels, shares[self.place], reduction="sum")
+        return binary_cross_entropy_with_logits(combined, self.labels, weights) + by_window / len(self.labels)
+
+
+class CommitLabels:
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+        self._sizes = np.bincount(data["window.change"])
+        self._first_windows = self._sizes.cumsum() - self._sizes
+        self._of_windows = window_labels(data)
+        self._of_commits = _mixed(
+            *(np.bincount(data["window.change"], data[f"window.{label}"]) > 0 for label in ("blamed", "rewritten"))
+        )
+
+    def gathered(self, commits: Indexes) -> Commits:
+        sizes = self._sizes[commits]
+        place = np.repeat(np.arange(len(commits)), sizes)
+        windows = np.arange(len(place)) + (self._first_windows[commits] - sizes.cumsum() + sizes)[place]
+        columns = self._of_commits[commits], self._of_windows[windows], self._data["change.has_facts"][commits]
+        return Commits(windows, place, *(self._data.windows.to_device(one.astype(np.float32)) for one in columns))
+
+
+def _mixed(blamed: np.ndarray, rewritten: np.ndarray) -> Floats:
+    """Blaming one commit for each fix is the surer label, and blaming every rewritten line the fuller one."""
+    return np.asarray((1 - _REWRITTEN_SHARE) * blamed + _REWRITTEN_SHARE * rewritten)
