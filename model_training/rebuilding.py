@@ -33,6 +33,6 @@ def rebuild_bundle(
         bundle.save(out / "bundle")
     if unseen:
         data = Dataset.of(corpus, unseen, device)
-        predicted = predict(bundle_network(bundle, device), data)
+        predicted = predict(bundle_network(bundle, device), data, fast=True)
         if processes.is_first():
             report(data, predicted, bundle, out)

@@ -24,6 +24,7 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @options.model
 @click.option("--out", type=options.FOLDER, help="For metrics.json and predictions.csv.")
 @options.device
+@click.option("--fast", is_flag=True, help="Run the encoder in bfloat16 where that is faster. Scores move slightly.")
 def evaluate(
     sources: tuple[str, ...],
     repos: Path,
@@ -35,6 +36,7 @@ def evaluate(
     model: Path | None,
     out: Path | None,
     device: str,
+    fast: bool,
 ) -> None:
     """Prints a bundle's accuracy beside that of lines added.
 
@@ -47,7 +49,7 @@ def evaluate(
     from ccbert_hook.model.bundle import load_bundle
     from model_training.evaluation.evaluator import Evaluator
 
-    evaluator = Evaluator(load_bundle(model), clones, data, out, device)
+    evaluator = Evaluator(load_bundle(model), clones, data, out, device, fast)
     if labels:
         evaluator.on_list(labels, lines, sources)
         return

@@ -28,6 +28,7 @@ class Evaluator:
     corpus: Path
     out: Path | None
     device: str
+    fast: bool
 
     def __post_init__(self) -> None:
         if self.bundle.task:
@@ -65,4 +66,6 @@ class Evaluator:
 
     def _measure(self, data: Dataset, of_lines: Figures | None = None) -> None:
         data.require_both_labels()
-        report(data, predict(bundle_network(self.bundle, self.device), data), self.bundle, self.out, of_lines)
+        report(
+            data, predict(bundle_network(self.bundle, self.device), data, self.fast), self.bundle, self.out, of_lines
+        )

@@ -1,6 +1,7 @@
 """A network's outputs on a dataset, gathered by hunk and by change as the hook gathers them."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,9 @@ from model_training import processes
 from model_training.batches import batches_by_length
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import Flags
+from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
-_WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 16}
+_WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 32}
 HEADS = ("model", "no_encoder", "no_history", "size_alone")
 
 
@@ -39,8 +41,9 @@ class Predictions:
 
 
 @torch.no_grad()
-def predict(network: Network, data: Dataset) -> Predictions:
-    """Every process must call it."""
+def predict(network: Network, data: Dataset, fast: bool) -> Predictions:
+    """Every process must call it. `fast` runs the encoder in bfloat16, where the hook would use float32."""
+    keep_freed_memory()
     store = data.windows
     reads_history = data["change.has_facts"] & ("history_risk.in.weight" in network.weights)
     batches = batches_by_length(np.arange(len(store.lengths)), store.lengths, _WINDOWS_PER_BATCH[store.device])
@@ -49,7 +52,8 @@ def predict(network: Network, data: Dataset) -> Predictions:
     outputs = torch.zeros(len(HEADS) + 1, len(store.lengths), device=store.device)
     has_facts = store.to_device(reads_history[data["window.change"]])
     for windows in with_progress(iter(batches), len(batches)):
-        pooled, unfix, _ = network(store.load(windows).batch)
+        with bfloat16_where_fast(store.device) if fast else nullcontext():
+            pooled, unfix, _ = (output.float() for output in network(store.load(windows).batch))
         measures, facts = data.counts(windows)
         without = torch.stack(network.risks(pooled, measures, None))
         known = torch.stack(network.risks(pooled, measures, facts)) if has_facts[windows].any() else without

@@ -110,7 +110,7 @@ def finetune_defect(
 
     bundle = replace(start, name=name, task=None, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
     sample = calibration_sample(held_out)
-    predicted = predict(bundle_network(bundle, device), sample)  # calibrated as stored, in half precision
+    predicted = predict(bundle_network(bundle, device), sample, fast=True)  # with the weights as stored
     if processes.is_first():
         bundle = calibrated(bundle, sample, predicted)
         bundle.save(out)
