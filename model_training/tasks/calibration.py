@@ -15,7 +15,7 @@ from model_training.evaluation.metrics import Flags
 from model_training.evaluation.predictions import Predictions
 
 # With the commits that findings add, warnings stay within 15% of commits.
-HIGH_SHARE, ELEVATED_OR_HIGH_SHARE = 0.05, 0.12
+HIGH_SHARE, ELEVATED_OR_HIGH_SHARE = 0.05, 0.10
 _COMMITS_PER_REPOSITORY = 2000
 
 

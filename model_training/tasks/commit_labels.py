@@ -11,7 +11,7 @@ from ccbert_hook.assess.probability import Floats
 from model_training.batches import Indexes
 from model_training.dataset import Dataset
 
-_REWRITTEN_SHARE = 0.5
+_REWRITTEN_SHARE = 0.25
 
 
 def window_labels(data: Dataset) -> Floats:

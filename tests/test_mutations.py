@@ -1,0 +1,70 @@
+"""The breaking edits that `unfix` learns from, and the harmless ones that the model is measured on."""
+
+import pytest
+
+from ccbert_hook.encoding.encoder import encode_files
+from ccbert_hook.git.change import FileChange
+from ccbert_hook.git.hunks import diff
+from ccbert_hook.model.bundle import load_bundle
+from model_training.corpus.cosmetics import cosmetic_kind
+from model_training.corpus.examples import Example
+from model_training.corpus.layout import COSMETICS, MUTATIONS
+from model_training.corpus.mutations import mutants_of
+
+BUNDLE = load_bundle()
+AROUND = "a()\nb()\nc()\n{}d()\ne()\nf()\n"
+
+
+def changed(language, old, new):
+    return [FileChange("file", language, diff(old.encode(), new.encode()))]
+
+
+def mutants(language, code):
+    example = Example("0" * 40, 0, changed(language, "", AROUND.format(code)))
+    return {
+        (MUTATIONS[one.mutation - 1], one.is_backwards): [
+            origin + text for origin, text in one.files[0].hunks[0].lines if origin != " "
+        ]
+        for one in mutants_of(example)
+    }
+
+
+@pytest.mark.parametrize(
+    ("language", "guard", "flipped"),
+    [
+        ("Python", "if not items:\n    return 0\n", "if items:"),
+        ("Go", "if err != nil {\n\treturn err\n}\n", "if err == nil {"),
+        ("C", "if (busy) goto out;\n", None),
+        ("Ruby", "return unless user\n", None),
+        ("JavaScript", "if (closed) {\n  throw new Error('a == b')\n}\n", "if (!closed) {"),
+    ],
+)
+def test_guard_is_dropped_whole_and_its_condition_flipped(language, guard, flipped):
+    found, lines = mutants(language, guard), guard.splitlines()
+    assert found["dropped_guard", True] == [f"-{line}" for line in lines]
+    assert found["dropped_guard", False] == [f"+{line}" for line in lines]
+    assert found.get(("flipped_condition", True)) == (flipped and [f"-{lines[0]}", f"+{flipped}"])
+
+
+@pytest.mark.parametrize("code", ["if x:\n    return 1\nelse:\n    y()\n", "if x:\n    y()\n"])
+def test_only_an_early_exit_is_a_guard(code):
+    assert ("dropped_guard", True) not in mutants("Python", code)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        ("x = 1\n", "# Why.\nx = 1  # one\n", "comments"),
+        ("x = f(a,b)\n", "x = f(a, b)\n\n", "formatting"),
+        ("x = f('a', b)\n", 'x = f(\n    "a",\n    b,\n)\n', "formatting"),
+        ("n = 1\nprint(n)\n", "count = 1\nprint(count)\n", "renaming"),
+        ("n = 1\nprint(n)\n", "n = 1\nprint(m)\n", None),
+        ("f(a, b)\ng(a, b)\n", "f(b, a)\ng(b, a)\n", None),
+        ("n = 1\nprint(n)\n", "count = 2\nprint(count)\n", None),
+        ("if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", None),
+        ("import a\n", "import b\n", None),
+    ],
+)
+def test_cosmetic_changes_are_told_from_those_that_matter(old, new, kind):
+    files = changed("Python", old, new)
+    assert (None, *COSMETICS)[cosmetic_kind(files, encode_files(files, BUNDLE.vocabulary, BUNDLE.architecture))] == kind
