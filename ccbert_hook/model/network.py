@@ -123,7 +123,10 @@ class Network:
     def __call__(self, batch: Batch) -> Outputs:
         last_layer = self.encode(batch.old, batch.new, batch.action, batch.present)
         pooled = self.pool(last_layer, batch)
-        return Outputs(pooled, self._perceptron("unfix", pooled)[..., 0], self.linear("blame", last_layer)[..., 0])
+        return Outputs(pooled, self.unfix(pooled), self.linear("blame", last_layer)[..., 0])
+
+    def unfix(self, pooled: Array) -> Array:
+        return self._perceptron("unfix", pooled)[..., 0]
 
     def risks(self, pooled: Array, measures: Array, facts: Array | None) -> Risks:
         """The code corrects what the counts predict, or those few would be drowned by its wide vector."""

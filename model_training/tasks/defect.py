@@ -24,6 +24,7 @@ from model_training.presets import Schedule
 from model_training.tasks.calibration import calibrated, calibration_sample
 from model_training.tasks.counts import fit_counts_heads
 from model_training.tasks.defect_draws import Draws
+from model_training.tasks.unfix import with_unfix_refitted
 
 _HEAD_SPEED = 5.0
 _KIND_WEIGHT = 0.4
@@ -34,9 +35,9 @@ _IMPOSSIBLE = -1e4
 
 class DefectTask:
     def __init__(self, data: Dataset, held_out: Dataset, counts_heads: Network) -> None:
-        self._training, self._held_out = Draws(data, counts_heads), Draws(held_out, counts_heads)
-        self.examples, self.lengths = self._training.examples, data.windows.lengths
-        self.chances: Floats | None = self._training.chances
+        self.draws, self._held_out = Draws(data, counts_heads), Draws(held_out, counts_heads)
+        self.examples, self.lengths = self.draws.examples, data.windows.lengths
+        self.chances: Floats | None = self.draws.chances
         self.identity = str(data.repositories)
         self.training_only_shapes = linear_shapes("kind", 2 * counts_heads.architecture.width, 2)
         self.speeds = dict.fromkeys(
@@ -47,7 +48,7 @@ class DefectTask:
         self._held_out_batches = batches[:_VALIDATION_BATCHES]
 
     def losses(self, network: Network, examples: Indexes) -> dict[str, Tensor]:
-        return _losses(network, self._training, examples)
+        return _losses(network, self.draws, examples)
 
     def validate(self, network: Network) -> dict[str, float]:
         batches = (processes.own_share(batch) for batch in self._held_out_batches)
@@ -109,6 +110,7 @@ def finetune_defect(
     best = train(task, architecture, weights, schedule, out, compiled)
 
     bundle = replace(start, name=name, task=None, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
+    bundle = with_unfix_refitted(bundle, task.draws, out / "unfix", schedule.seed)
     sample = calibration_sample(held_out)
     predicted = predict(bundle_network(bundle, device), sample, fast=True)  # with the weights as stored
     if processes.is_first():
