@@ -7,7 +7,7 @@ import numpy as np
 
 from ccbert_hook.assess.assessment import FileRecord, ScoredHunk
 from ccbert_hook.assess.identity import hunk_id
-from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, sigmoid, unfix_evidence
+from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, sigmoid, unfix_evidence
 from ccbert_hook.encoding.encoder import EncodedHunk, all_windows
 from ccbert_hook.encoding.measures import FACTS, Facts, as_input
 from ccbert_hook.git.change import CONTEXT
@@ -35,10 +35,9 @@ def scores_from_heads(
     measures = np.array([window.measures for window in all_windows(hunks)], dtype=np.float32)
     known = as_input(facts).astype(np.float32).repeat(windows, axis=0) if facts else None
     risks = heads.risks(np.stack([output.pooled for output in outputs]), measures, known)
-    window_hazards = hazard(risks.model)
-    hazards, without_encoder, by_size = (
-        np.add.reduceat(hazard(logits), starts) for logits in (*risks, heads.risk_without_encoder(measures, None))
-    )
+    by_head = hazard([*risks, heads.risk_without_encoder(measures, None)]) * hazard_kept(measures)
+    window_hazards = by_head[0]
+    hazards, without_encoder, by_size = np.add.reduceat(by_head, starts, axis=1)
     risk = float(calibrated_risk(hazards.sum(), calibration))
     scored = []
     for at, (encoded, hunk_risk) in enumerate(zip(hunks, _shared_out(risk, hazards), strict=True)):

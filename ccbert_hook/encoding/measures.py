@@ -70,3 +70,9 @@ def window_measures(window: Units, code: CodeLines, counts: NDArray[np.int64]) -
 def as_input(counts: ArrayLike) -> NDArray[np.float16]:
     """Half precision, as shards store them, so that training and scoring read the same numbers."""
     return np.asarray(np.log1p(counts) / 2 - 1, dtype=np.float16)
+
+
+def hunk_sizes(measures: NDArray[np.floating], *sizes: str) -> NDArray[np.float64]:
+    """For each window, the sum of those counts of its hunk, read back from its measures."""
+    columns = [MEASURES.index(f"hunk_{size}") for size in sizes]
+    return np.asarray(np.expm1(2 * measures[:, columns].astype(np.float64) + 2).sum(axis=1))

@@ -42,6 +42,15 @@ def reformatting(hunk: Hunk, code: CodeLines, leniency: Leniency) -> tuple[dict[
     return sources, absorbed
 
 
+def is_only_laid_out(hunk: Hunk, code: CodeLines) -> bool:
+    """Judges the whole hunk, as the diff of a restyled file pairs its lines badly."""
+    before, after = (
+        "".join(text for text, line in zip(code.code, hunk.lines, strict=True) if line.origin != other_side)
+        for other_side in (ADDED, REMOVED)
+    )
+    return before.translate(_FORMATTERS_CHOICES) == after.translate(_FORMATTERS_CHOICES)
+
+
 def changed_runs(hunk: Hunk) -> Iterator[list[int]]:
     for is_context, run in groupby(range(len(hunk.lines)), key=lambda index: hunk.lines[index].origin == CONTEXT):
         if not is_context:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ccbert_hook.encoding.code_lines import CodeLines
-from ccbert_hook.encoding.reformatting import Leniency, changed_runs, reformatting
+from ccbert_hook.encoding.reformatting import Leniency, changed_runs, is_only_laid_out, reformatting
 from ccbert_hook.git.change import Hunk
 
 _NAME = re.compile(r"\b([^\W\d]\w*)")
@@ -30,7 +30,7 @@ def substance_of(hunks: Sequence[Hunk], code: Sequence[CodeLines]) -> list[Subst
     trivial: list[set[int]] = []
     for hunk, lines in zip(hunks, code, strict=True):
         written, erased = reformatting(hunk, lines, Leniency.PUNCTUATION)
-        trivial.append({*written, *erased})
+        trivial.append({*lines.written, *lines.erased} if is_only_laid_out(hunk, lines) else {*written, *erased})
     for renamed in _renamed_throughout(hunks, code):
         trivial[renamed.hunk].update(renamed.lines)
     return [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ccbert_hook.encoding.encoder import EncodedHunk
-from ccbert_hook.encoding.reformatting import Leniency, reformatting
+from ccbert_hook.encoding.reformatting import is_only_laid_out
 from ccbert_hook.encoding.substance import substance_of
 from ccbert_hook.git.change import CONTEXT, FileChange
 from ccbert_hook.history.cores import core_of
@@ -22,7 +22,7 @@ def cosmetic_kind(files: Sequence[FileChange], hunks: Sequence[EncodedHunk]) -> 
         part.written or part.erased for part in substance_of([one.hunk for one in hunks], [one.code for one in hunks])
     ):
         return 0
-    if all(len(reformatting(one.hunk, one.code, Leniency.PUNCTUATION)[0]) == len(one.code.written) for one in hunks):
+    if all(is_only_laid_out(one.hunk, one.code) for one in hunks if one.code.written):
         return 1 + COSMETICS.index("formatting")
     return 1 + COSMETICS.index("renaming")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, unfix_evidence
+from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, unfix_evidence
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
 from ccbert_hook.model.network import Network
@@ -61,7 +61,8 @@ def predict(network: Network, data: Dataset, fast: bool) -> Predictions:
     *risks, unfix = processes.summed(outputs).cpu().numpy()
 
     hunk, change, changes = data["window.hunk"], data["hunk.change"], len(reads_history)
-    by_hunk = {head: _sum_by(hunk, hazard(logits), len(change)) for head, logits in zip(HEADS, risks, strict=True)}
+    by_window = hazard(risks) * hazard_kept(data["window.measures"])
+    by_hunk = {head: _sum_by(hunk, hazards, len(change)) for head, hazards in zip(HEADS, by_window, strict=True)}
     evidence = unfix_evidence(
         _max_by(hunk, unfix, len(change)), data["hunk.changed_lines"], np.bincount(change)[change]
     )
