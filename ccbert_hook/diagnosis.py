@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ccbert_hook import dismissals
+from ccbert_hook.adapted import settings_in_force
 from ccbert_hook.assess.learnt import load_levels
 from ccbert_hook.assess.levels import Levels
 from ccbert_hook.errors import CcbertError
@@ -23,7 +24,7 @@ from ccbert_hook.installation import STAGES, Slot, shim_settings
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import cuda_is_available, require_cuda
 from ccbert_hook.report.wording import count
-from ccbert_hook.settings import Settings, read_settings, settings_file
+from ccbert_hook.settings import Settings, settings_file
 
 
 class Fact(NamedTuple):
@@ -45,7 +46,9 @@ def diagnose() -> Iterator[Fact]:
         for stage in STAGES:
             yield _fact(stage, _hook, Slot(repository, stage), repository.top)
         yield (settings_fact := _fact("settings", _settings, repository))
-        settings = Settings() if settings_fact.is_problem else read_settings(repository.top)
+        settings = (
+            Settings() if settings_fact.is_problem else settings_in_force(repository.top, repository.state_folder)
+        )
         yield from _model_facts(settings)
         yield _fact("history", _history, repository, settings)
         yield _fact("levels", _levels, repository, settings)
@@ -90,7 +93,7 @@ def _hook(slot: Slot, top: Path | None) -> str:
 
 
 def _settings(repository: Repository) -> str:
-    settings, source = read_settings(repository.top), settings_file(repository.top)
+    settings, source = settings_in_force(repository.top, repository.state_folder), settings_file(repository.top)
     chosen_scope(settings.include, settings.exclude)
     in_force = ", ".join(f"{key} = {value}" for key, value in settings._asdict().items() if value or value == 0)
     return f"{source.name if source else 'the defaults'}: {in_force}"
@@ -102,7 +105,8 @@ def _model_facts(settings: Settings) -> Iterator[Fact]:
             require_cuda()
         return f"{settings.device}; CUDA is {'available' if cuda_is_available() else 'not available'}"
 
-    yield _fact("model", lambda: f"{load_bundle(settings.model).name}, from {settings.model or 'the package'}")
+    folder = settings.model_in_force
+    yield _fact("model", lambda: f"{load_bundle(folder).name}, from {folder or 'the package'}")
     yield _fact("device", device)
 
 
@@ -122,7 +126,7 @@ def _history(repository: Repository, settings: Settings) -> str:
 
 
 def _levels(repository: Repository, settings: Settings) -> str:
-    bundle = load_bundle(settings.model)
+    bundle = load_bundle(settings.model_in_force)
     levels = load_levels(repository.state_folder, bundle, settings) or Levels.shipped(bundle.require_calibration())
     starts = (("high", levels.high), ("elevated", levels.elevated))
     source = "this repository's, from `learn`" if levels.standings else "the model's, until `learn` is run"

@@ -24,9 +24,15 @@ class Settings(NamedTuple):
     fix_pattern: str = ""
     model: Path | None = None
     device: str = "auto"
+    adapted: Path | None = None  # no file sets it: it is what `ccbert-train adapt` has made of the model
+
+    @property
+    def model_in_force(self) -> Path | None:
+        return self.adapted or self.model
 
     def with_flags(self, **flags: Any) -> "Settings":
-        return self._replace(**{name: value for name, value in flags.items() if value is not None})
+        given = {name: value for name, value in flags.items() if value is not None}
+        return self._replace(adapted=None if "model" in given else self.adapted, **given)
 
 
 def settings_file(top: Path | None) -> Path | None:

@@ -3,6 +3,8 @@
 import click
 
 from ccbert_hook.cli.failure import run_command
+from model_training.cli.adapting import adapt, export
+from model_training.cli.continuing import continual
 from model_training.cli.evaluating import evaluate
 from model_training.cli.finetuning import finetune
 from model_training.cli.measuring import predict, reproduce
@@ -11,7 +13,7 @@ from model_training.cli.rebuilding import rebuild
 
 
 @click.group(
-    commands=[corpus, pretrain, finetune, predict, evaluate, rebuild, reproduce],
+    commands=[corpus, pretrain, finetune, predict, evaluate, rebuild, reproduce, continual, adapt, export],
     context_settings={"show_default": True},
 )
 def cli() -> None:

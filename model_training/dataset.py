@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.model.config import Architecture
 from model_training.batches import Indexes
 from model_training.corpus.layout import UNLABELLED, Corpus, map_shard, repeats_path
 from model_training.evaluation.metrics import Flags
@@ -42,6 +43,11 @@ class Dataset:
             shard["window.hunk"], shard["hunk.change"] = shard["window.hunk"] + hunks, shard["hunk.change"] + changes
             hunks, changes = hunks + len(shard["hunk.change"]), changes + len(shard["change.id"])
         return cls(list(repositories), WindowStore(shards, corpus.architecture, device), read)
+
+    @classmethod
+    def of_shard(cls, shard: _Shard, architecture: Architecture, device: str) -> "Dataset":
+        """One that is in memory."""
+        return cls([""], WindowStore([shard], architecture, device), _with_derived(shard, 0).__getitem__)
 
     @classmethod
     def of_role(cls, corpus: Corpus, role: str, device: str) -> "Dataset":
@@ -92,6 +98,10 @@ class Dataset:
 def _opened(path: Path, repository: int) -> _Shard:
     shard, marks = map_shard(path), repeats_path(path)
     shard["window.repeated"] = np.load(marks) if marks.exists() else np.zeros(len(shard["window.hunk"]), bool)
+    return _with_derived(shard, repository)
+
+
+def _with_derived(shard: _Shard, repository: int) -> _Shard:
     shard["change.repository"] = np.full(len(shard["change.id"]), repository)
     # As someone committed it: neither run backwards nor mutated.
     shard["change.is_real"] = ~shard["change.is_backwards"] & (shard.get("change.mutation", 0) == 0)

@@ -15,8 +15,9 @@ _NAME = "log.jsonl"
 
 
 class Log:
-    def __init__(self, run: Path, resumed_at_step: int, device: str) -> None:
+    def __init__(self, run: Path, resumed_at_step: int, device: str, is_quiet: bool) -> None:
         """Drops what a killed run logged after its last checkpoint, since those steps are taken again."""
+        self._is_quiet = is_quiet
         self._path = path = run / _NAME
         processor = torch.cuda.get_device_name() if device == "cuda" else f"{torch.get_num_threads()}-thread CPU"
         self._hardware = f"{processes.count()} x {processor}"
@@ -31,6 +32,8 @@ class Log:
         row = {"step": progress.step, "units": progress.units, "seconds": round(progress.seconds, 1), **figures}
         with self._path.open("a") as log:
             log.write(json.dumps(row | {"hardware": self._hardware}) + "\n")
+        if self._is_quiet:
+            return
         done = min(share_done, 1)
         left = progress.seconds * (1 - done) / max(done, 1e-9)
         listed = " ".join(f"{name.replace('validation_', 'val_')}={value:.4f}" for name, value in figures.items())

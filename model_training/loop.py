@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice
 from math import ceil
@@ -60,12 +60,18 @@ def initial_weights(
     return weights
 
 
-def for_bundle(weights: Weights, shapes: Shapes) -> dict[str, NDArray[np.float16]]:
-    return {name: weights[name].detach().cpu().half().numpy() for name in shapes}
+def for_bundle(weights: Weights, names: Iterable[str]) -> dict[str, NDArray[np.float16]]:
+    return {name: weights[name].detach().cpu().half().numpy() for name in names}
 
 
 def train(
-    task: Task, architecture: Architecture, weights: Weights, schedule: Schedule, out: Path, compiled: bool = False
+    task: Task,
+    architecture: Architecture,
+    weights: Weights,
+    schedule: Schedule,
+    out: Path,
+    compiled: bool = False,
+    is_quiet: bool = False,
 ) -> Weights:
     """Returns the best weights. Run again with the same arguments, it goes on from its last checkpoint."""
     device = _first(weights).device.type
@@ -82,7 +88,7 @@ def train(
     checkpoint = out / CHECKPOINT
     best: Weights = {}
     progress = resume(checkpoint, _settings(task, weights, schedule), weights, best, optimiser)
-    log = Log(out, progress.step, device)
+    log = Log(out, progress.step, device, is_quiet)
     batches = islice(_batches(task, schedule), progress.step, None)
     last_tick = last_log = last_checkpoint = time.monotonic()
     recent: list[dict[str, Tensor]] = []

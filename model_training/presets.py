@@ -82,6 +82,8 @@ class Budget:
 
 # Labels are noisy: after about two passes the encoder memorises them, and validation figures fall.
 DEFECT_SCHEDULE = Schedule(passes=2, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
+# For risk heads that start from nothing, over an encoder that stays as it is.
+HEADS_SCHEDULE = Schedule(passes=4, batch_size=64, learning_rate=1e-3, warm_up=0.1, dropout=0.0, weight_decay=0.05)
 BUDGETS = {
     "cpu": Budget(None, replace(DEFECT_SCHEDULE, passes=1, batch_size=128, learning_rate=1.5e-4, dropout=0.0)),
     "gpu": Budget("compact", DEFECT_SCHEDULE),

@@ -45,7 +45,7 @@ class WindowStore:
         return part
 
     def load(self, windows: Indexes) -> Loaded:
-        batch, flags = self._padded(windows)
+        batch, flags = self.padded(windows)
         batch = as_read_by(self._architecture, batch)
         tokens = {side: batch.present & (getattr(batch, side) != NULL) for side in ("old", "new")}
         counts = {name: int(np.count_nonzero(mask)) for name, mask in (("units", batch.present), *tokens.items())}
@@ -57,7 +57,8 @@ class WindowStore:
     def to_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def _padded(self, windows: Indexes) -> tuple[Batch, NDArray[np.uint8]]:
+    def padded(self, windows: Indexes) -> tuple[Batch, NDArray[np.uint8]]:
+        """As NumPy arrays, with the units' flags."""
         lengths, starts = self.lengths[windows], self._starts[windows]
         shards = [self._shards[number] for number in self._shard_numbers[windows].tolist()]
         spans = list(map(slice, starts.tolist(), (starts + lengths).tolist()))

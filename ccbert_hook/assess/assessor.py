@@ -48,7 +48,7 @@ class Assessor:
         from ccbert_hook.assess.scorer import Scorer
         from ccbert_hook.model.bundle import load_bundle
 
-        bundle = load_bundle(self.settings.model)
+        bundle = load_bundle(self.settings.model_in_force)
         bundle.require_calibration()
         return Scorer(bundle, self.settings.device)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ccbert_hook.settings import DEVICES, GATES, NEVER
+from ccbert_hook.settings import DEVICES, GATES, MAX_HORIZON_DAYS, NEVER
 
 _Command = Callable[..., Any]
 _Decorator = Callable[[_Command], _Command]
@@ -23,6 +23,13 @@ def together(*options: _Decorator) -> _Decorator:
 
 fail_on_option = click.option(
     "--fail-on", type=click.Choice([*GATES, NEVER]), help="Exit 1 when a change reaches this level."
+)
+horizon_option = click.option(
+    "--horizon",
+    "horizon_days",
+    type=click.IntRange(1, MAX_HORIZON_DAYS),
+    metavar="DAYS",
+    help="A commit is buggy if a fix blames it this soon.  [default: 180]",
 )
 model_options = together(
     click.option("--device", type=click.Choice(DEVICES), help="[default: auto]"),

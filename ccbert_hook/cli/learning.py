@@ -8,33 +8,25 @@ from typing import Any
 
 import click
 
+from ccbert_hook.adapted import RECORD
 from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import model_options
+from ccbert_hook.cli.arguments import horizon_option, model_options
 from ccbert_hook.cli.configured import configured
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.history.access import History
 from ccbert_hook.report.wording import count
-from ccbert_hook.settings import MAX_HORIZON_DAYS
 
 _REMEDIES = {
     "shallow clone": "This is a shallow clone, so older history is missing; `git fetch --unshallow` brings it.",
     "partial clone": "This partial clone lacks some old content, so fixes to it are not known. Nothing was fetched.",
 }
 
-_horizon_option = click.option(
-    "--horizon",
-    "horizon_days",
-    type=click.IntRange(1, MAX_HORIZON_DAYS),
-    metavar="DAYS",
-    help="A commit is buggy if a fix blames it this soon.  [default: 180]",
-)
-
 
 @click.command()
 @click.option("--index-only", is_flag=True, help="Leave the levels as they are.")
-@_horizon_option
+@horizon_option
 @model_options
 def learn(index_only: bool, **flags: Any) -> None:
     """Index this repository's history, and set its levels."""
@@ -60,7 +52,7 @@ def learn(index_only: bool, **flags: Any) -> None:
 @click.option(
     "--commits", type=click.IntRange(1), default=3000, show_default=True, help="How many labelled commits to test."
 )
-@_horizon_option
+@horizon_option
 @click.option(
     "--html",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
@@ -87,6 +79,8 @@ def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None
         notes = [_REMEDIES[timeline.caveat]] if timeline.caveat else []
         if any(bundle.seen.get(name) for name in _remote_names(repository)):
             notes.append("The model was made with this repository, so these figures flatter it.")
+        if (folder := history.settings.model_in_force) and (folder / RECORD).is_file():
+            notes.append("The model was adapted; if that was to these commits, the figures flatter it.")
         if format == "json":
             print(backtest_json(bundle.name, result, notes))
         else:

@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from ccbert_hook import adapted
 from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture, Calibration, Task
@@ -77,6 +78,8 @@ def load_bundle(folder: Path | None = None) -> Bundle:
     except Exception as error:  # tokenizers raises plain Exception
         if folder == SHIPPED:
             remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
+        elif folder.parent.name == adapted.FOLDER:
+            remedy = "run `ccbert-train adapt --restore`"
         else:
             remedy = "point --model at a whole bundle, or leave it and its setting out"
         raise CcbertError(f"the model in {folder} is missing or damaged ({_fault(error)}); {remedy}.") from error

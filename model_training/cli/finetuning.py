@@ -18,15 +18,6 @@ _shared = together(
     click.option("--name", help="What reports call the model.  [default: the name of --out]"),
     click.option("--limit", type=options.COUNT, help="Use a random sample of this many labelled rows."),
 )
-_commit_sources = together(
-    click.option(
-        "--repo",
-        "repositories",
-        multiple=True,
-        help="A clone or URL that holds listed commits. May be repeated.  [default: the file's `repo` column, or .]",
-    ),
-    options.clones,
-)
 
 
 @click.group()
@@ -36,7 +27,7 @@ def finetune() -> None:
 
 @finetune.command()
 @click.option("--data", type=_DATA, required=True, help="A list of labelled commits, or a corpus.")
-@_commit_sources
+@options.commit_sources
 @_shared
 def defect(**given: Any) -> None:
     """Will this commit need a fix? The hook can use the result."""
@@ -56,7 +47,7 @@ def patch_correctness(**given: Any) -> None:
 @click.option(
     "--data", type=_DATA, required=True, help="A list of labelled commits, or a clone that uses `Cc: stable@`."
 )
-@_commit_sources
+@options.commit_sources
 @_shared
 def bug_fix(**given: Any) -> None:
     """Does this commit fix a bug?"""

@@ -16,7 +16,7 @@ from model_training.presets import Schedule
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT = click.IntRange(1)
-_POSITIVE = click.FloatRange(0, min_open=True)
+POSITIVE = click.FloatRange(0, min_open=True)
 
 repos = click.option(
     "--repos",
@@ -26,6 +26,15 @@ repos = click.option(
     help="A CSV with the columns repo and role.  [default: the shipped model's]",
 )
 clones = click.option("--clones", type=FOLDER, default="runs/clones", help="Holds, or is given, clones as OWNER/NAME.")
+commit_sources = together(
+    click.option(
+        "--repo",
+        "repositories",
+        multiple=True,
+        help="A clone or URL that holds listed commits. May be repeated.  [default: the file's `repo` column, or .]",
+    ),
+    clones,
+)
 model = click.option("--model", type=FOLDER, help="[default: the shipped bundle]")
 device = click.option("--device", type=click.Choice(DEVICES), default="auto")
 compiled = click.option("--compile", "compiled", is_flag=True, help="Use torch.compile; it repays long CUDA runs.")
@@ -33,9 +42,9 @@ training = together(
     click.option("--out", type=FOLDER, required=True, help="For the bundle, the log and the checkpoint."),
     click.option("--passes", type=COUNT, help="Go over the data this many times."),
     click.option("--steps", type=COUNT, help="Or take this many steps."),
-    click.option("--minutes", type=_POSITIVE, help="Or train for this long."),
+    click.option("--minutes", type=POSITIVE, help="Or train for this long."),
     click.option("--batch-size", type=COUNT),
-    click.option("--learning-rate", type=_POSITIVE),
+    click.option("--learning-rate", type=POSITIVE),
     click.option("--dropout", type=click.FloatRange(0, 1, max_open=True)),
     click.option("--seed", type=click.IntRange(0, 2**31)),
     compiled,

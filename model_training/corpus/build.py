@@ -23,7 +23,7 @@ from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
 from model_training.corpus.layout import FORMAT, ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path
 from model_training.corpus.manifest import Source
-from model_training.corpus.mining import mine
+from model_training.corpus.mining import mine_clone
 from model_training.corpus.shards import write_shard
 from model_training.corpus.vocabulary import build_vocabulary
 from model_training.presets import PRESETS
@@ -99,7 +99,7 @@ def _mined_path(folder: Path, stem: str, version: str) -> Path:
 
 
 def _mine_clone(clone: Path, path: Path) -> None:
-    write_examples(path, mine(clone))
+    write_examples(path, mine_clone(clone))
 
 
 def _mine_diffs(origin: Path, path: Path) -> None:

@@ -1,10 +1,11 @@
 """Builds the hook's own index of a repository's history, and labels the lines that later fixes blame."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
 
 from ccbert_hook.git.attributes import CommittedAttributes
 from ccbert_hook.git.change import ADDED, REMOVED, Change, FileChange, Hunk
@@ -32,19 +33,30 @@ COMMITS_PER_MUTATION = 8
 _Origins = dict[int, int]  # of a hunk's added lines, by their index
 
 
-def mine(clone: Path) -> Iterator[Example]:
+class Wanted(NamedTuple):
+    commits: Container[str] | None = None  # only these, and only as they were committed
+    horizon_days: int = HORIZON_DAYS
+    fix_pattern: str = ""
+
+
+def mine_clone(clone: Path) -> Iterator[Example]:
+    with closing(Repository(clone)) as repository:
+        yield from mine(repository, Wanted())
+
+
+def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
+    horizon = wanted.horizon_days
     with (
-        closing(Repository(clone)) as repository,
         scratch_index() as index,
         TemporaryFile() as waiting,  # no label is known until the last commit has been read
     ):
         head = parse_range(repository.git, "HEAD").end
-        sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(repository, index, head)]
+        sizes = [waiting.write(pickle.dumps(found)) for found in _unlabelled(repository, index, head, wanted)]
         past = index.past([head])
-        blames, rewritten = blames_within(past, HORIZON_DAYS), rewritten_within(past, HORIZON_DAYS)
+        blames, rewritten = blames_within(past, horizon), rewritten_within(past, horizon)
         waiting.seek(0)
         for example, origins in map(pickle.loads, map(waiting.read, sizes)):
-            if origins and is_mature(example.time, past.time, HORIZON_DAYS):
+            if origins and is_mature(example.time, past.time, horizon):
                 example.blamed = [_blamed(of_hunk, blames.get(example.commit, [])) for of_hunk in origins]
                 example.rewritten = [[at for at in of_hunk if of_hunk[at] in rewritten] for of_hunk in origins]
             yield example
@@ -57,27 +69,30 @@ def scratch_index() -> Iterator[Index]:
         yield index
 
 
-def _unlabelled(repository: Repository, index: Index, head: str) -> Iterator[tuple[Example, list[_Origins]]]:
+def _unlabelled(
+    repository: Repository, index: Index, head: str, wanted: Wanted
+) -> Iterator[tuple[Example, list[_Origins]]]:
     commit_ids = unknown_commits(repository.git, [head], index).commit_ids
-    cut_off = shallow_boundary(repository.common_dir)
+    cut_off, chosen = shallow_boundary(repository.common_dir), wanted.commits
     with closing(ObjectReader(repository.git)) as objects:
         attributes = CommittedAttributes(repository.git, objects)
-        for reading, traced in index_commits(index, repository, commit_ids):
+        for reading, traced in index_commits(index, repository, commit_ids, wanted.fix_pattern):
             commit = reading.commit
-            if len(commit.parents) > 1 or commit.id in cut_off:
+            if len(commit.parents) > 1 or commit.id in cut_off or (chosen is not None and commit.id not in chosen):
                 continue
             marked = attributes.marked(commit.id, list(reading.sources))
             read = (source_file(path, source.language, source.hunks) for path, source in reading.sources.items())
             files = [file for file in read if isinstance(file, FileChange) and file.path not in marked]
+            files = [file for file in files if not repository.scope.reason_by_name(file.path)]
             if is_usual_size(files):
                 change = Change(commit.id, files=files, entries=commit.entries)
                 facts = None if cut_off else facts_of(change, index.past(commit.parents))
                 example = Example(commit.id, commit.time, files, reading.is_fix, facts=facts)
                 hunks = (pair for file in files for pair in zip(file.hunks, traced[file.path], strict=True))
                 yield example, [_by_index(hunk, new_side.origins) for hunk, new_side in hunks]
-                if _is_worth_undoing(example):
+                if chosen is None and _is_worth_undoing(example):
                     yield Example(commit.id, commit.time, _undone(commit, files, objects), reading.is_fix, True), []
-                if int(commit.id[8:16], 16) % COMMITS_PER_MUTATION == 0:
+                if chosen is None and int(commit.id[8:16], 16) % COMMITS_PER_MUTATION == 0:
                     yield from ((mutant, []) for mutant in mutants_of(example))
 
 

@@ -4,15 +4,17 @@ import random
 from collections.abc import Iterator, Sequence
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from numpy.typing import NDArray
 
 from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
 from ccbert_hook.encoding.measures import FACTS, as_input
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
-from ccbert_hook.model.bundle import write_atomically
+from ccbert_hook.model.bundle import Bundle, write_atomically
 from model_training.corpus.columns import Columns
 from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example, read_examples
@@ -73,6 +75,15 @@ def write_shard(corpus: Corpus, source: str, mined: Path, path: Path) -> None:
         raise CcbertError(f"{source} has no commits that change source files; take it off the list.")
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, safetensors.numpy.save(columns.arrays()))
+
+
+def encoded_whole(examples: Sequence[Example], bundle: Bundle) -> dict[str, NDArray[Any]]:
+    """A shard's arrays, with nothing left out."""
+    columns = Columns(_TYPES)
+    for example in examples:
+        hunks = encode_files(example.files, bundle.vocabulary, bundle.architecture)
+        _add(columns, example, example.is_small, hunks, set(range(len(all_windows(hunks)))))
+    return columns.arrays()
 
 
 def _thinned(mined: Path, chooser: random.Random) -> Iterator[Example]:

@@ -6,7 +6,6 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -15,13 +14,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ccbert_hook.assess.probability import Floats
-from ccbert_hook.encoding.units import EQUAL
 from model_training.evaluation.metrics import selection_score
 from model_training.labelled.examples import Examples
 from model_training.labelled.folds import Fold
+from model_training.presets import PRESETS
+from model_training.token_counts import token_counts
+from model_training.window_store import WindowStore
 
 _BAG_STRENGTHS = (0.3, 1, 3, 10, 30, 100)
-_TOKEN_IDS = 1 << 16
+_WIDEST = PRESETS["paper"].architecture  # its windows hold those of any model
 _PRIOR_COMMITS = 3  # a place with few commits stays near the overall rate
 _SUREST = 1e-4
 
@@ -34,7 +35,8 @@ def lines_added(data: Examples, folds: Sequence[Fold]) -> Floats:
 
 def bag_of_tokens(data: Examples, folds: Sequence[Fold]) -> Floats:
     """Logistic regression on TF-IDF of added, removed and unchanged tokens, counted apart."""
-    counts = _token_counts(data)
+    store = WindowStore([data.columns], _WIDEST, "cpu")
+    counts = token_counts(store, data.columns["window.change"], len(data))
     scores = []
     for fold in folds:
         features = TfidfTransformer(sublinear_tf=True).fit(counts[fold.training]).transform(counts)
@@ -97,14 +99,3 @@ def joined(*probabilities: Floats) -> Floats:
 def _fit_and_score(model: Any, features: Any, data: Examples, fold: Fold) -> Floats:
     model.fit(features[fold.training], data.labels[fold.training])
     return np.asarray(model.predict_proba(features[fold.test])[:, 1])
-
-
-def _token_counts(data: Examples) -> Any:
-    columns = data.columns
-    change = np.repeat(columns["window.change"], columns["window.length"])
-    edited = columns["unit.flags"] != EQUAL
-    new_side = columns["unit.new"] + _TOKEN_IDS * edited.astype(np.int32)
-    old_side = columns["unit.old"][edited].astype(np.int32) + 2 * _TOKEN_IDS
-    rows, tokens = np.concatenate([change, change[edited]]), np.concatenate([new_side, old_side])
-    counts = sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, tokens)), shape=(len(data), 3 * _TOKEN_IDS))
-    return counts[:, np.unique(counts.indices)]

@@ -3,7 +3,8 @@
 import json
 import sys
 import zlib
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -86,6 +87,19 @@ class Examples:
     def save(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, safetensors.numpy.save(self.columns, {"listing": json.dumps(asdict(self.listing))}))
+
+
+def joined_sets(sets: Sequence[Examples]) -> Examples:
+    """One after another, without the baselines' measures, which differ from file to file."""
+    lists = {
+        field.name: [entry for one in sets for entry in getattr(one.listing, field.name)] for field in fields(Listing)
+    }
+    listing = Listing(**lists | {"not_found": {}})  # type: ignore[arg-type]
+    names = sets[0].columns.keys() - {"change.measures"}
+    columns = {name: np.concatenate([one.columns[name] for one in sets]) for name in names}
+    firsts = np.cumsum([0, *map(len, sets[:-1])])
+    columns["window.change"] += np.repeat(firsts, [len(one.columns["window.change"]) for one in sets])
+    return Examples(listing, columns)
 
 
 def load_examples(path: Path) -> Examples:

@@ -1,14 +1,13 @@
 """The tables, as Markdown beside the paper's figures and as JSON."""
 
-from collections.abc import Mapping, Sequence
-from itertools import zip_longest
+from collections.abc import Mapping
 from pathlib import Path
 
 from ccbert_hook.model.config import Task
 from model_training.evaluation.metrics import Figures
 from model_training.evaluation.outcome import Outcome, percent, table_of
 from model_training.evaluation.statistics import MODEL, compare
-from model_training.outputs import write_json
+from model_training.outputs import markdown_table, write_json
 from model_training.reproduction.plan import ABLATIONS, BENCHMARKS, CCMLM, TASK_1
 from model_training.reproduction.published import ABLATION_RESULTS, RESULTS
 
@@ -48,7 +47,7 @@ def _table(name: str, task: Task, compared: _Compared) -> str:
     rows = table_of(task, {scorer: own for scorer, own in compared.items() if scorer not in ABLATIONS})
     for method, published in RESULTS.get(name, {}).items():
         rows.append([f"*paper:* {method}", *("-" if value is None else str(value) for value in published)])
-    return _markdown(rows)
+    return markdown_table(rows)
 
 
 def _ablation_table(figures: Mapping[str, _Compared]) -> str:
@@ -61,9 +60,4 @@ def _ablation_table(figures: Mapping[str, _Compared]) -> str:
             [title, *(percent(compared[kind][measure]) if kind in compared else "not measured" for kind in kinds)]
         )
         rows.append(["*paper*", "", *map(str, published)])
-    return _markdown(rows)
-
-
-def _markdown(rows: Sequence[Sequence[str]]) -> str:
-    header, *body = (f"| {' | '.join(cell for cell, _ in zip_longest(row, rows[0], fillvalue=''))} |" for row in rows)
-    return "\n".join([header, "|---" * len(rows[0]) + "|", *body])
+    return markdown_table(rows)

@@ -31,7 +31,9 @@ def calibration_sample(data: Dataset) -> Dataset:
 def calibrated(bundle: Bundle, data: Dataset, predicted: Predictions) -> Bundle:
     ordinary = one_hunk_changes(data)["ordinary"]
     unfix = _top(predicted.unfix[ordinary], _weights(data, ordinary), FALSE_ALARM_RATE) if ordinary.any() else 1.0
-    without, with_history = (_fitted(data, predicted.hazards[head], unfix) for head in ("no_history", "model"))
+    without, with_history = (
+        fitted_calibration(data, predicted.hazards[head], unfix) for head in ("no_history", "model")
+    )
     return replace(bundle, calibration=without, history_calibration=with_history)
 
 
@@ -41,7 +43,7 @@ def classifier_levels(validation_risks: Floats, typical_risk: float) -> Calibrat
     return _with_levels(unlevelled, validation_risks, np.ones(len(validation_risks)))
 
 
-def _fitted(data: Dataset, hazards: Floats, unfix: float) -> Calibration:
+def fitted_calibration(data: Dataset, hazards: Floats, unfix: float) -> Calibration:
     commits = data.labelled
     buggy, hazards, weights = data["change.buggy"][commits], hazards[commits], _weights(data, commits)
     fit = LogisticRegression().fit(np.log(hazards)[:, None], buggy, sample_weight=weights / weights.mean())

@@ -16,6 +16,7 @@ from ccbert_hook.model.config import Task
 from ccbert_hook.model.network import Network, classifier_shapes, encoder_shapes
 from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, bundle_weights
 from model_training.batches import Indexes, batches_by_length
+from model_training.checkpoint import Weights
 from model_training.evaluation.metrics import selection_score
 from model_training.labelled.examples import Examples
 from model_training.loop import for_bundle, initial_weights, train
@@ -33,6 +34,7 @@ class Classification:
 
     def __init__(self, data: Examples, training: Indexes, validation: Indexes, store: WindowStore) -> None:
         self._data, self._store, self._validation = data, store, validation
+        self.labels = data.labels
         self.examples = training[data.has_text[training]]
         self.identity = f"{data.checksum} {zlib.crc32(training.tobytes())}"
         changes = data.columns["window.change"]
@@ -57,20 +59,20 @@ class Classification:
         return {"cross_entropy": binary_cross_entropy_with_logits(logits, labels)}
 
     def validate(self, network: Network) -> dict[str, float]:
-        return {"score": selection_score(self._data.labels[self._validation], self.scores(network, self._validation))}
+        return {"score": selection_score(self.labels[self._validation], self.scores(network, self._validation))}
 
     @torch.no_grad()
-    def scores(self, network: Network, changes: Indexes) -> Floats:
+    def scores(self, network: Network, examples: Indexes) -> Floats:
         """A change with no text to read, such as a rename, gets the rate among its like in training."""
-        if not len(changes):
+        if not len(examples):
             return np.empty(0)
-        stored = [self._data.windows_of(change) for change in changes]
+        stored = [self._data.windows_of(change) for change in examples]
         with bfloat16_where_fast(self._store.device):
             vectors = window_vectors(network, self._store, np.concatenate(stored))
         odds = window_odds(torch, network.weights, vectors).double().cpu().numpy()
         parts = np.split(odds, np.cumsum(list(map(len, stored)))[:-1])
         head = {"classify.count": network.weights["classify.count"].detach().cpu().numpy()}
-        counts = self._data.columns["change.windows"][changes]
+        counts = self._data.columns["change.windows"][examples]
         return np.array(
             [
                 probability(head, part, count) if count else self._score_without_text
@@ -91,10 +93,13 @@ def window_vectors(network: Network, store: WindowStore, windows: Indexes) -> Te
 def fit_classifier(
     task: Classification, name: Task, start: Bundle, schedule: Schedule, out: Path, device: str, compiled: bool = False
 ) -> Bundle:
-    """Weights that `start` lacks begin at random."""
-    encoder = encoder_shapes(start.architecture)
-    shapes = encoder | classifier_shapes(start.architecture)
-    kept = {key: w for key, w in bundle_weights(start, device).items() if key in encoder or start.task == name}
-    weights = initial_weights(shapes, kept, device, schedule.seed)
+    weights = classifier_weights(name, start, device, schedule.seed)
     best = train(task, start.architecture, weights, schedule, out, compiled)
-    return replace(start, weights=for_bundle(best, shapes), calibration=None, history_calibration=None, task=name)
+    return replace(start, weights=for_bundle(best, weights), calibration=None, history_calibration=None, task=name)
+
+
+def classifier_weights(name: Task, start: Bundle, device: str, seed: int) -> Weights:
+    """Those that `start` lacks begin at random."""
+    encoder = encoder_shapes(start.architecture)
+    kept = {key: w for key, w in bundle_weights(start, device).items() if key in encoder or start.task == name}
+    return initial_weights(encoder | classifier_shapes(start.architecture), kept, device, seed)

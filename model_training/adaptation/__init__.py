@@ -1,0 +1,1 @@
+"""Keeps a repository's own model current, with REPEAT."""

@@ -1,0 +1,1 @@
+"""REPEAT (Gao et al., ICSE 2023): learning from one set after another without forgetting."""
