@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ccbert_hook.git.repository import Repository
     from ccbert_hook.history.past import Past
 
-HOOK = Path(sys.executable).with_name("ccbert-hook")
+HOOK = str(Path(sys.executable).with_name("ccbert-hook"))
 
 
 @contextmanager

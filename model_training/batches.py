@@ -9,11 +9,6 @@ Indexes = NDArray[np.intp]
 _BATCHES_SORTED_TOGETHER = 64
 
 
-def batches_by_length(examples: Indexes, lengths: Indexes, size: int) -> list[Indexes]:
-    ordered = examples[np.argsort(lengths[examples], kind="stable")]
-    return [ordered[first : first + size] for first in range(0, len(ordered), size)]
-
-
 def drawn(examples: Indexes, chances: NDArray[np.float64], seed: Sequence[int]) -> Indexes:
     return examples[np.random.default_rng([*seed, 1]).random(len(examples)) < chances]
 
@@ -25,6 +20,11 @@ def shuffled_batches(examples: Indexes, lengths: Indexes, size: int, seed: Seque
     batches = [
         batch
         for first in range(0, len(examples), pool)
-        for batch in batches_by_length(examples[first : first + pool], lengths, size)
+        for batch in _batches_by_length(examples[first : first + pool], lengths, size)
     ]
     return [batches[index] for index in random.permutation(len(batches))]
+
+
+def _batches_by_length(examples: Indexes, lengths: Indexes, size: int) -> list[Indexes]:
+    ordered = examples[np.argsort(lengths[examples], kind="stable")]
+    return [ordered[first : first + size] for first in range(0, len(ordered), size)]

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count, islice
 from math import ceil
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ccbert_hook.assess.probability import Floats
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
+from ccbert_hook.model.gpu_memory import BatchSize, GpuFullError
 from ccbert_hook.model.network import Network, Shapes
 from ccbert_hook.model.torch_backend import TorchOperations
 from model_training import processes
@@ -92,6 +94,7 @@ def train(
     batches = islice(_batches(task, schedule), progress.step, None)
     last_tick = last_log = last_checkpoint = time.monotonic()
     recent: list[dict[str, Tensor]] = []
+    at_once = BatchSize(schedule.batch_size)
 
     while progress.validations < schedule.validations:
         examples = next(batches)
@@ -100,9 +103,7 @@ def train(
         done = _share_done(progress, schedule)
         for group in optimiser.param_groups:
             group["lr"] = group["speed"] * schedule.learning_rate * max(min(done / schedule.warm_up, 1 - done), 1e-3)
-        with bfloat16_where_fast(device):
-            losses = losses_of(processes.own_share(examples))
-        torch.stack(list(losses.values())).sum().backward()
+        losses = _with_gradients(losses_of, processes.own_share(examples), weights, at_once)
         torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
         optimiser.step()
         optimiser.zero_grad()
@@ -113,7 +114,7 @@ def train(
             progress.seconds = processes.first_process_value(progress.seconds, device)
         progress.step += 1
         progress.units += int(task.lengths[examples].sum())
-        recent.append({name: loss.detach() for name, loss in losses.items()})
+        recent.append(losses)
         due = int(_share_done(progress, schedule) * schedule.validations)
         validates, progress.validations = due > progress.validations, due
         if validates or now - last_log > _SECONDS_BETWEEN_LOGS:
@@ -128,6 +129,31 @@ def train(
         last_tick = time.monotonic()
     processes.wait_for_all()
     return best
+
+
+def _with_gradients(
+    losses_of: Callable[[Indexes], dict[str, Tensor]], examples: Indexes, weights: Weights, at_once: BatchSize
+) -> dict[str, Tensor]:
+    """A batch that does not fit the GPU is taken in parts, whose gradients add up. So the schedule stays the same."""
+
+    def of_part(part: Indexes) -> dict[str, Tensor]:
+        with bfloat16_where_fast(_first(weights).device.type):
+            losses = {name: loss * (len(part) / len(examples)) for name, loss in losses_of(part).items()}
+        torch.stack(list(losses.values())).sum().backward()
+        return {name: loss.detach() for name, loss in losses.items()}
+
+    while True:
+        parts = np.array_split(examples, ceil(len(examples) / at_once.size))
+        try:
+            results = list(map(of_part, parts))
+        except (torch.OutOfMemoryError, GpuFullError):
+            if processes.count() > 1:  # the others are already waiting for this one's gradients
+                raise CcbertError("a GPU ran out of memory; give a smaller --batch-size.") from None
+            at_once.halve(len(parts[0]))
+            for weight in weights.values():
+                weight.grad = None
+        else:
+            return {name: torch.stack([result[name] for result in results]).sum() for name in results[0]}
 
 
 def _first(weights: Weights) -> Tensor:

@@ -1,8 +1,8 @@
 """Windows as shards hold them, and as the network reads them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -13,10 +13,14 @@ from ccbert_hook.encoding.units import EQUAL
 from ccbert_hook.encoding.vocabulary import NULL, PAD
 from ccbert_hook.model.batching import as_read_by
 from ccbert_hook.model.config import Architecture
+from ccbert_hook.model.gpu_memory import BatchSize
 from ccbert_hook.model.network import Batch
-from ccbert_hook.model.torch_backend import padded_length
+from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, padded_length
+from ccbert_hook.report.progress import with_progress
 from model_training.batches import Indexes
 from model_training.corpus.layout import ACTION_BITS
+
+_Result = TypeVar("_Result")
 
 
 class Loaded(NamedTuple):
@@ -31,6 +35,7 @@ class WindowStore:
     def __init__(self, shards: Sequence[Mapping[str, NDArray[Any]]], architecture: Architecture, device: str) -> None:
         self.device = device
         self._architecture = architecture
+        self._batch_size = BatchSize(WINDOWS_PER_BATCH[device])
         self._shards = [dict(shard) for shard in shards]
         lengths = [shard["window.length"].astype(np.intp) for shard in shards]
         self.lengths = np.concatenate(lengths)
@@ -53,6 +58,14 @@ class WindowStore:
         return Loaded(
             Batch(old.long(), new.long(), action.long(), present, measures.float()), self.to_device(flags), counts
         )
+
+    def run(
+        self, windows: Indexes, work: Callable[[Batch], _Result], shows_progress: bool = False
+    ) -> Iterator[tuple[Indexes, _Result]]:
+        """In batches of like length that fit the device. Gives each one's places in `windows`, and its result."""
+        size, by_length = self._batch_size, np.argsort(self.lengths[windows], kind="stable")
+        results = size.each(by_length, lambda rows: work(self.load(windows[rows]).batch))
+        return with_progress(results, -(-len(windows) // size.size)) if shows_progress else results
 
     def to_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)

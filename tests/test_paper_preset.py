@@ -93,8 +93,10 @@ def inputs_of_each_pass(architecture, passes):
     shapes = encoder_shapes(architecture) | prediction_head_shapes(architecture, passes)
     network = Network(architecture, initial_weights(shapes, {}, "cpu", 0), TorchOperations())
     shown, encode = [], network.encode
-    network.encode = lambda *inputs: shown.append(inputs[:3]) or encode(*inputs)
-    sum(sum(masked_losses(network, batch, objectives, counts).values()) for objectives in passes).backward()
+    network.encode = lambda *inputs: (
+        shown.extend(zip(*(ids.chunk(len(passes)) for ids in inputs[:3]), strict=True)) or encode(*inputs)
+    )
+    sum(masked_losses(network, batch, passes, counts).values()).backward()
     assert all(weight.grad is not None for weight in network.weights.values())  # as DDP requires
     return batch, [(old == MASK, new == MASK, action == HIDDEN_ACTION) for old, new, action in shown]
 

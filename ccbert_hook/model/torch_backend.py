@@ -10,6 +10,7 @@ from torch.nn import functional
 from ccbert_hook.encoding.encoder import Window
 from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.gpu_memory import BatchSize, GpuFullError
 from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Network, Outputs
 
 WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
@@ -56,7 +57,10 @@ def padded_length(longest: int, max_units: int) -> int:
 
 
 def bundle_weights(bundle: Bundle, device: str) -> dict[str, Tensor]:
-    return {name: torch.tensor(w, dtype=torch.float32, device=device) for name, w in bundle.weights.items()}
+    try:
+        return {name: torch.tensor(w, dtype=torch.float32, device=device) for name, w in bundle.weights.items()}
+    except torch.OutOfMemoryError:
+        raise GpuFullError from None
 
 
 def bundle_network(bundle: Bundle, device: str) -> Network:
@@ -68,6 +72,7 @@ class TorchBackend:
 
     def __init__(self, bundle: Bundle, device: str) -> None:
         self._device = device
+        self._batch_size = BatchSize(WINDOWS_PER_BATCH[device])
         self._network = bundle_network(bundle, device)
 
     def run(self, windows: Sequence[Window]) -> list[Outputs]:
@@ -80,13 +85,14 @@ class TorchBackend:
     @torch.inference_mode()
     def _each(self, windows: Sequence[Window], work: Callable[[Batch], Sequence[Tensor]]) -> list[Sequence[Array]]:
         architecture = self._network.architecture
-        by_length = sorted(range(len(windows)), key=lambda index: len(windows[index].units))
-        size = WINDOWS_PER_BATCH[self._device]
-        rows: dict[int, Sequence[Array]] = {}
-        for first in range(0, len(windows), size):
-            indexes = by_length[first : first + size]
+
+        def run_batch(indexes: Array) -> list[Array]:
             units = padded_length(len(windows[indexes[-1]].units), architecture.max_units)
             batch = as_read_by(architecture, pad([windows[index] for index in indexes], units))
             outputs = work(Batch(*(torch.from_numpy(part).to(self._device) for part in batch)))
-            rows.update(zip(indexes, zip(*(output.cpu().numpy() for output in outputs), strict=True), strict=True))
+            return [output.cpu().numpy() for output in outputs]
+
+        rows: dict[int, Sequence[Array]] = {}
+        for indexes, outputs in self._batch_size.each(np.argsort([len(one.units) for one in windows]), run_batch):
+            rows.update(zip(indexes.tolist(), zip(*outputs, strict=True), strict=True))
         return [rows[index] for index in range(len(windows))]

@@ -6,19 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, unfix_evidence
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
-from ccbert_hook.model.network import Network
-from ccbert_hook.report.progress import with_progress
+from ccbert_hook.model.network import Batch, Network
 from model_training import processes
-from model_training.batches import batches_by_length
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import Flags
 from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
-_WINDOWS_PER_BATCH = {"cuda": 2048, "cpu": 32}
 HEADS = ("model", "no_encoder", "no_history", "size_alone")
 
 
@@ -46,14 +44,18 @@ def predict(network: Network, data: Dataset, fast: bool) -> Predictions:
     keep_freed_memory()
     store = data.windows
     reads_history = data["change.has_facts"] & ("history_risk.in.weight" in network.weights)
-    batches = batches_by_length(np.arange(len(store.lengths)), store.lengths, _WINDOWS_PER_BATCH[store.device])
-    batches = batches[processes.rank() :: processes.count()]
+    own = np.arange(len(store.lengths))[processes.rank() :: processes.count()]
+
+    def encoded(batch: Batch) -> tuple[Tensor, Tensor]:
+        with bfloat16_where_fast(store.device) if fast else nullcontext():
+            pooled, unfix, _ = network(batch)
+        return pooled.float(), unfix.float()
+
     # Filled in place: small results kept between ever larger batches would stop the heap from being reused.
     outputs = torch.zeros(len(HEADS) + 1, len(store.lengths), device=store.device)
     has_facts = store.to_device(reads_history[data["window.change"]])
-    for windows in with_progress(iter(batches), len(batches)):
-        with bfloat16_where_fast(store.device) if fast else nullcontext():
-            pooled, unfix, _ = (output.float() for output in network(store.load(windows).batch))
+    for rows, (pooled, unfix) in store.run(own, encoded, shows_progress=True):
+        windows = own[rows]
         measures, facts = data.counts(windows)
         without = torch.stack(network.risks(pooled, measures, None))
         known = torch.stack(network.risks(pooled, measures, facts)) if has_facts[windows].any() else without

@@ -79,24 +79,28 @@ def choose_hidden(batch: Batch, objectives: Objectives, counts: Mapping[str, int
 
 
 def masked_losses(
-    network: Network, batch: Batch, objectives: Objectives, counts: Mapping[str, int]
+    network: Network, batch: Batch, passes: Sequence[Objectives], counts: Mapping[str, int]
 ) -> dict[str, Tensor]:
-    """One forward pass."""
-    chosen = choose_hidden(batch, objectives, counts)
+    """Each pass masks its own copy of the batch. The copies run as one, since a GPU is idle on a small batch."""
+    chosen = [choose_hidden(batch, objectives, counts) for objectives in passes]
     truth = {part: getattr(batch, part).flatten() for part in _FILLERS}
-    shown = {part: ids.clone() for part, ids in truth.items()}
-    for name, positions in chosen.items():
-        for part in objectives[name].hides:
-            shown[part].index_fill_(0, positions, _FILLERS[part])
-    old, new, action = (ids.view_as(batch.action) for ids in shown.values())
-    last_layer = network.encode(old, new, action, batch.present).flatten(0, 1)
+    shown = {part: ids.repeat(len(passes), 1) for part, ids in truth.items()}
+    masks = [
+        (copy, name, objective.hides, chosen[copy][name])
+        for copy, objectives in enumerate(passes)
+        for name, objective in objectives.items()
+    ]
+    for copy, _, parts, positions in masks:
+        for part in parts:
+            shown[part][copy].index_fill_(0, positions, _FILLERS[part])
+    present = batch.present.repeat(len(passes), 1)
+    old, new, action = (ids.view_as(present) for ids in shown.values())
+    last_layers = network.encode(old, new, action, present).flatten(0, 1).chunk(len(passes))
     losses = {}
-    for name, positions in chosen.items():
-        hidden = last_layer.index_select(0, positions)
-        parts = [
-            cross_entropy(_predict(network, part, hidden), truth[part][positions]) for part in objectives[name].hides
-        ]
-        losses[name] = torch.stack(parts).sum()
+    for copy, name, parts, positions in masks:
+        hidden = last_layers[copy].index_select(0, positions)
+        of_parts = [cross_entropy(_predict(network, part, hidden), truth[part][positions]) for part in parts]
+        losses[name] = torch.stack(of_parts).sum()
     return losses
 
 

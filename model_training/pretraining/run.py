@@ -57,10 +57,7 @@ class Pretraining:
 
     def _losses_on(self, data: Dataset, network: Network, windows: Indexes) -> dict[str, Tensor]:
         batch, _, counts = data.windows.load(windows)
-        losses: dict[str, Tensor] = {}
-        for objectives in self._passes:
-            losses |= masked_losses(network, batch, objectives, counts)
-        return losses
+        return masked_losses(network, batch, self._passes, counts)
 
 
 def pretrain(

@@ -14,8 +14,8 @@ from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.network import Network, classifier_shapes, encoder_shapes
-from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, bundle_weights
-from model_training.batches import Indexes, batches_by_length
+from ccbert_hook.model.torch_backend import bundle_weights
+from model_training.batches import Indexes
 from model_training.checkpoint import Weights
 from model_training.evaluation.metrics import selection_score
 from model_training.labelled.examples import Examples
@@ -85,9 +85,8 @@ def window_vectors(network: Network, store: WindowStore, windows: Indexes) -> Te
     """In the order given, though run in batches of like length."""
     if not len(windows):
         return torch.empty(0, network.architecture.width, device=store.device)
-    batches = batches_by_length(np.arange(len(windows)), store.lengths[windows], WINDOWS_PER_BATCH[store.device])
-    vectors = torch.cat([network.vectors(store.load(windows[batch]).batch) for batch in batches])
-    return vectors[store.to_device(np.argsort(np.concatenate(batches)))].float()
+    batches, vectors = zip(*store.run(windows, network.vectors), strict=True)
+    return torch.cat(vectors)[store.to_device(np.argsort(np.concatenate(batches)))].float()
 
 
 def fit_classifier(

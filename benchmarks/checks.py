@@ -1,0 +1,58 @@
+"""`check` on a clone's real commits, staged one by one, beside `python -c "import torch"`."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from clones import HOOK, scratch_clone
+from timing import Row, Run, timed
+
+_CHECKS, _LARGE_CHECKS, _COMMITS_SEARCHED = 20, 5, 1000
+_CASES: dict[str, tuple[Callable[[Any], object], float | None]] = {
+    "no source": (lambda change: not change["hunks"] and change["skipped"], 0.05),
+    "3 hunks": (lambda change: len(change["hunks"]) == 3, 0.17),
+    "3 hunks, warned": (lambda change: len(change["hunks"]) == 3 and change["level"] != "low", None),
+}
+
+
+def rows(source: Path) -> Iterator[Row]:
+    with scratch_clone(source) as clone:
+        timed([HOOK, "learn"], clone)
+        mainline = timed(["git", "rev-list", "--first-parent", f"-{_COMMITS_SEARCHED}", "HEAD"], clone).output.split()
+        span = f"{mainline[-1]}..HEAD"
+        ordinary = set(timed(["git", "rev-list", "--no-merges", span], clone).output.split())
+        changes = json.loads(timed([HOOK, "scan", span, "--format=json"], clone).output)["changes"]
+        for case, (matches, most) in _CASES.items():
+            commits = [change["id"] for change in changes if change["id"] in ordinary and matches(change)]
+            yield from _row(clone, case, [(f"{commit}~1", commit) for commit in commits[:_CHECKS]], most)
+        yield from _row(clone, "100 hunks", list(islice(_large_changes(clone, mainline), _LARGE_CHECKS)), 0.6)
+
+
+def _large_changes(clone: Path, mainline: list[str]) -> Iterator[tuple[str, str]]:
+    """Runs of commits that together change 90 to 110 hunks."""
+    tip = mainline[0]
+    for base in mainline[2::2]:
+        report = timed([HOOK, "scan", f"{base}..{tip}", "--squash", "--format=json"], clone).output
+        if (hunks := len(json.loads(report)["changes"][0]["hunks"])) >= 90:
+            if hunks <= 110:
+                yield base, tip
+            tip = base
+
+
+def _row(clone: Path, case: str, changes: list[tuple[str, str]], most: float | None) -> Iterator[Row]:
+    checks: list[Run] = []
+    imports: list[Run] = []
+    for number, (base, tip) in enumerate(changes):
+        timed(["git", "update-ref", "--no-deref", "HEAD", base], clone)
+        timed(["git", "read-tree", tip], clone)
+        checks.append(timed([HOOK, "check"], clone))
+        if number % 2 == 0:
+            imports.append(timed([sys.executable, "-c", "import torch"]))
+    if checks:
+        ours, theirs = (median(run.seconds for run in runs) for runs in (checks, imports))
+        note = f"slowest {max(run.seconds for run in checks):.2f} s, {max(run.megabytes for run in checks):.0f} MB"
+        yield Row(f"`check`, {case}", ours, "`import torch`", theirs, most, note)
