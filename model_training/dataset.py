@@ -76,6 +76,10 @@ class Dataset:
         return np.asarray(self["change.buggy"] != UNLABELLED)
 
     @property
+    def lines_added(self) -> NDArray[Any]:
+        return np.bincount(self["hunk.change"], self["hunk.added"])
+
+    @property
     def trainable_windows(self) -> Flags:
         return np.asarray((self.windows.lengths > 0) & ~self["window.repeated"])
 

@@ -1,8 +1,9 @@
 """Assesses changes, and loads the model and the index only once one of them has something to score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, partial
+from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from ccbert_hook.encoding.measures import Facts
     from ccbert_hook.history.past import Past
 
+_NEEDED_LATER = ("rapidfuzz.distance", "ccbert_hook.assess.verdict", "ccbert_hook.evidence.gathering")
+
 
 class Assessor:
     def __init__(
@@ -32,6 +35,19 @@ class Assessor:
             require_cuda()
         if settings.model:
             _ = self.scorer
+
+    def read_while_loading(self, read: Callable[[], Change]) -> Change:
+        """Only the helper imports pygit2, and only this process NumPy."""
+        from ccbert_hook.helper import Helper
+
+        helper = self._history.catch_up_after(read) if self._history else Helper(read, lambda: None)
+        self.scorer.warm_up()
+        for module in _NEEDED_LATER:
+            import_module(module)
+        change = helper.result()
+        if not self._history:
+            helper.wait()
+        return change
 
     def assess(self, changes: Iterable[Change], count: int, levels: "Levels | None" = None) -> Iterator[Assessment]:
         remaining = iter(changes)

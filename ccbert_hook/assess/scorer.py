@@ -33,6 +33,9 @@ class Scorer:
         for change, hunks, outputs in self._run(changes, count, self._odds if self.bundle.task else self._runner.run):
             yield change, partial(self._finish, hunks, outputs) if hunks else None
 
+    def warm_up(self) -> None:
+        self._runner.backend(windows_in_sight=0)
+
     def classify(self, changes: Iterator[Change], count: int) -> Iterator[float | None]:
         for _, hunks, odds in self._run(changes, count, self._odds, spread_sample):
             yield probability(self.bundle.weights, np.array(odds), len(all_windows(hunks))) if hunks else None

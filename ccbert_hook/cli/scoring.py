@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from typing import Any
 
 import click
@@ -88,9 +89,13 @@ class _Run:
         self._is_gate = settings.fail_on != NEVER
 
     def staged(self) -> int:
-        change = self._repository.staged()
+        listed = self._repository.staged_entries()
+        read = partial(self._repository.read_staged, listed)
         # A gate waits for the index, or the same commit might pass now and fail in a minute.
-        return self._score([change], 1, change.parents, self._is_gate, text_report.print_staged)
+        with self._history(listed.parents, self._is_gate) as history:
+            assessor = Assessor(self._settings, self._repository, history)
+            change = assessor.read_while_loading(read) if self._repository.names_source(listed) else read()
+            return report(assessor, [change], 1, text_report.print_staged, self._output)
 
     def scan(self, typed: str, squash: bool) -> int:
         repository = self._repository
@@ -114,7 +119,9 @@ class _Run:
     def _score(
         self, changes: Iterable[Change], count: int, tips: list[str], may_wait: bool, print_text: PrintText
     ) -> int:
-        repository, settings = self._repository, self._settings
-        with nullcontext() if self._no_history else closing(History(repository, settings, tips, may_wait)) as history:
-            assessor = Assessor(settings, repository, history)
+        with self._history(tips, may_wait) as history:
+            assessor = Assessor(self._settings, self._repository, history)
             return report(assessor, changes, count, print_text, self._output)
+
+    def _history(self, tips: list[str], may_wait: bool) -> AbstractContextManager[History | None]:
+        return nullcontext() if self._no_history else closing(History(self._repository, self._settings, tips, may_wait))

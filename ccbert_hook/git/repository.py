@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ccbert_hook.errors import CcbertError
@@ -49,6 +50,10 @@ class Repository:
         self._objects.close()
 
     def staged(self) -> Change:
+        return self.read_staged(self.staged_entries())
+
+    def staged_entries(self) -> Change:
+        """The staged change, with no file read yet."""
         if self.top is None:
             raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
         head = find_commit(self.git, "HEAD")
@@ -61,11 +66,18 @@ class Repository:
             against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
             merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
             entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
-        change = self._read(STAGED, "", entries, lambda paths: marked_in_index(self.git, paths))
-        change.skipped += merged
-        change.parents = [head, *other_parents] if head else []
-        change.amends = head if change.files and is_amending() else None
-        return change
+        self._objects.close()  # another process may do the reading
+        parents, amends = [head, *other_parents] if head else [], head if has_source and is_amending() else None
+        return Change(STAGED, skipped=merged, parents=parents, entries=entries, amends=amends)
+
+    def read_staged(self, listed: Change) -> Change:
+        read = self._read(STAGED, "", listed.entries, lambda paths: marked_in_index(self.git, paths))
+        return replace(listed, files=read.files, skipped=read.skipped + listed.skipped)
+
+    def names_source(self, listed: Change) -> bool:
+        """Whether reading it is likely to give something to score."""
+        scope = self.scope
+        return any(not reason_by_entry(one, scope) and scope.language_of(one.path, b"") for one in listed.entries)
 
     def commits(self, commit_ids: Sequence[str]) -> Iterator[Change]:
         for commit in list_commits(self.git, commit_ids):

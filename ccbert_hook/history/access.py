@@ -1,11 +1,9 @@
 """History for one run of a command. It opens the index only if asked, and survives whatever is wrong with it."""
 
-import os
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.clone import shallow_boundary
@@ -14,6 +12,7 @@ from ccbert_hook.report.wording import count
 from ccbert_hook.settings import Settings
 
 if TYPE_CHECKING:
+    from ccbert_hook.helper import Helper
     from ccbert_hook.history.past import Past
     from ccbert_hook.history.upkeep import Glance, Upkeep
 
@@ -32,7 +31,7 @@ class History:
         self._overhaul = overhaul
         self._glance: Glance | None = None
         self._fault = ""
-        self._helper = 0
+        self._helper: Helper[Any] | None = None
 
     @cached_property
     def upkeep(self) -> "Upkeep":
@@ -42,28 +41,22 @@ class History:
 
     def catch_up_meanwhile(self) -> None:
         """Lets another core index the last few commits while the model loads. Otherwise `consult` does it."""
-        from ccbert_hook.history.database import FAULTS
+        if not (self._helper or self._may_wait):
+            self.catch_up_after(lambda: None)
 
-        if self._may_wait or sys.platform != "linux":  # elsewhere a fork is missing or unsafe
-            return
-        with suppress(*FAULTS):
-            if not self.upkeep.is_current(self._tips):
-                self._helper = os.fork()
-                if not self._helper:
-                    try:
-                        self._glance = self.upkeep.open(self._tips, may_wait=False, overhaul=False)
-                        self._let_go()
-                    finally:
-                        os._exit(0)
+    def catch_up_after(self, work: Callable[[], _Answer]) -> "Helper[_Answer]":
+        """The same, on a helper that does `work` first."""
+        from ccbert_hook.helper import Helper
+
+        self._helper = helper = Helper(work, self._catch_up)
+        return helper
 
     def consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
         """The answer and what history lacked, or else None and the reason."""
         from ccbert_hook.history.database import FAULTS, is_damage
 
         if self._helper:
-            with suppress(ChildProcessError):
-                os.waitpid(self._helper, 0)
-            self._helper = 0
+            self._helper.wait()
         may_rebuild = True
         while not self._fault:
             try:
@@ -87,6 +80,8 @@ class History:
 
     def close(self) -> None:
         """Starts the background indexer if it is needed. By now that cannot compete with the scoring."""
+        if self._helper:
+            self._helper.wait()
         glance = self._glance
         self._let_go()
         is_needed = not glance.is_current if glance else not self.repository.state_folder.exists()
@@ -96,6 +91,11 @@ class History:
 
             with suppress(*FAULTS):
                 start_indexer(self.upkeep, self._tips)
+
+    def _catch_up(self) -> None:
+        if not self._may_wait:
+            self._glance = self.upkeep.open(self._tips, may_wait=False, overhaul=False)
+            self._let_go()
 
     def _consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
         self._glance = glance = self._glance or self.upkeep.open(self._tips, self._may_wait, self._overhaul)

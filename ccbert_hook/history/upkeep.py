@@ -68,12 +68,6 @@ class Upkeep:
                 self._extend(tips, False, in_parallel=wait)
             self.failure_log.unlink(missing_ok=True)
 
-    def is_current(self, tips: Sequence[str]) -> bool:
-        if not (index := self._open()):
-            return False
-        with closing(index):
-            return index.has_all(tips)
-
     def progress(self, tip: str) -> tuple[int, int]:
         """How many of its commits are indexed, and how many are not."""
         if not (index := self._open()):

@@ -58,12 +58,12 @@ class Runner:
         return 4096 if self._device == "cuda" else 256
 
     def run(self, windows: Sequence["Window"], windows_in_sight: float) -> list["Outputs"]:
-        return self._backend(windows_in_sight).run(windows)
+        return self.backend(windows_in_sight).run(windows)
 
     def vectors(self, windows: Sequence["Window"], windows_in_sight: float) -> "Array":
-        return self._backend(windows_in_sight).vectors(windows)
+        return self.backend(windows_in_sight).vectors(windows)
 
-    def _backend(self, windows_in_sight: float) -> "NumpyBackend | TorchBackend":
+    def backend(self, windows_in_sight: float) -> "NumpyBackend | TorchBackend":
         if self._device == "auto" and windows_in_sight >= CUDA_BREAK_EVEN_WINDOWS:
             self._device = "cuda" if cuda_is_available() else "cpu"
         return self._cuda if self._device == "cuda" else self._numpy

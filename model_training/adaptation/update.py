@@ -7,7 +7,6 @@ from itertools import chain
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from ccbert_hook.assess.probability import calibrated_risk
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training.adaptation.periods import Periods
@@ -66,8 +65,7 @@ def updated(previous: Adapted, periods: Periods, device: str) -> Update:
     trained = replace(bundle, name=name, weights=bundle.weights | for_bundle(heads, learner.head_shapes))
     trained = _calibrated(trained, learner, data, learning)
     kept = [[examples[number] for number in exemplars] for exemplars in continual.remember(heads, memory, training)]
-    lines_added = np.bincount(data["hunk.change"], data["hunk.added"])[test]
-    scores = (*(_risks(one, learner, data, test) for one in (bundle, trained)), lines_added)
+    scores = (*(learner.risks(one, test) for one in (bundle, trained)), data.lines_added[test])
     return Update(Adapted(trained, newest.commit, kept), *(auc(learner.labels[test], one) for one in scores))
 
 
@@ -76,11 +74,3 @@ def _calibrated(bundle: Bundle, learner: CommitRisk, data: Dataset, commits: Ind
     hazards = learner.hazards(bundle_network(bundle, data.windows.device), commits)
     without, with_history = (fitted_calibration(among, of_head, unfix) for of_head in hazards)
     return replace(bundle, calibration=without, history_calibration=with_history)
-
-
-def _risks(bundle: Bundle, learner: CommitRisk, data: Dataset, commits: Indexes) -> np.ndarray:
-    """As the hook would give them, from the weights as stored."""
-    _, hazards = learner.hazards(bundle_network(bundle, data.windows.device), commits)
-    plain = bundle.require_calibration()
-    with_history, without = (calibrated_risk(hazards, one) for one in (bundle.history_calibration or plain, plain))
-    return np.where(data["change.has_facts"][commits], with_history, without)

@@ -64,7 +64,7 @@ def streams_of_corpus(
         learner,
         lambda seed: initial_weights(learner.shapes, {}, device, seed),
         token_counts(data.windows, data["window.change"], len(learner.labels)),
-        np.bincount(data["hunk.change"], data["hunk.added"]),
+        data.lines_added,
         np.flatnonzero(~in_stream),
     )
     return material, streams

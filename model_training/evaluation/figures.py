@@ -35,7 +35,7 @@ def one_hunk_changes(data: Dataset) -> dict[str, Flags]:
 
 def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle) -> dict[str, Figures]:
     change_of_hunk = data["hunk.change"]
-    lines_added = np.bincount(change_of_hunk, data["hunk.added"])
+    lines_added = data.lines_added
     net_removed = np.bincount(change_of_hunk, data["hunk.changed_lines"]) - 2 * lines_added
     hunk_is_buggy = np.bincount(data["window.hunk"], data["window.blamed"], len(change_of_hunk)) > 0
     is_rewritten = np.bincount(data["window.change"], data["window.rewritten"], len(lines_added)) > 0

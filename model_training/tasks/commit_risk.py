@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats, hazard, hazard_kept, sigmoid
+from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, sigmoid
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes
@@ -50,6 +50,13 @@ class CommitRisk:
     def scores(self, network: Network, examples: Indexes) -> Floats:
         slope, intercept = network.weights[_SCALE].tolist()
         return sigmoid((1 + slope) * np.log(self.hazards(network, examples)[1]) + intercept)
+
+    def risks(self, bundle: Bundle, examples: Indexes) -> Floats:
+        """As the hook would give them, with a bundle that has the same encoder."""
+        _, hazards = self.hazards(bundle_network(bundle, self._data.windows.device), examples)
+        plain = bundle.require_calibration()
+        with_history, without = (calibrated_risk(hazards, one) for one in (bundle.history_calibration or plain, plain))
+        return np.where(self._data["change.has_facts"][examples], with_history, without)
 
     @torch.no_grad()
     def hazards(self, network: Network, examples: Indexes) -> tuple[Floats, Floats]:
