@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ccbert_hook.encoding.measures import hunk_sizes
+from ccbert_hook.encoding.measures import substantive_share
 from ccbert_hook.model.config import Calibration
 
 Floats = NDArray[np.float64]
 SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES = 3, 24
-_LEAST_HAZARD_KEPT = 0.02
+_SHARE_THAT_COUNTS_IN_FULL, _LEAST_HAZARD_KEPT = 0.25, 0.05
 
 
 def sigmoid(logit: ArrayLike) -> Floats:
@@ -21,13 +21,12 @@ def hazard(logit: ArrayLike) -> Floats:
 
 
 def hazard_kept(measures: NDArray[np.floating]) -> Floats:
-    """Of each window's: the share of its hunk's edited code that does more than reformat or follow a renaming.
+    """The share of each window's that counts. It is small where the hunk and the change mostly reformat or rename.
 
     Few commits in training are such sweeps, so the heads alone take a large one for a large change.
     """
-    edited, substantive = hunk_sizes(measures, "written", "erased"), hunk_sizes(measures, "substantive", "dropped")
-    share = np.divide(substantive, edited, out=np.ones_like(edited), where=edited > 0)
-    return np.asarray(share.clip(_LEAST_HAZARD_KEPT, 1))
+    share = np.maximum(substantive_share(measures, "hunk"), substantive_share(measures, "change"))
+    return np.asarray((share / _SHARE_THAT_COUNTS_IN_FULL).clip(_LEAST_HAZARD_KEPT, 1))
 
 
 def calibrated_risk(total_hazard: ArrayLike, calibration: Calibration) -> Floats:

@@ -72,7 +72,9 @@ def as_input(counts: ArrayLike) -> NDArray[np.float16]:
     return np.asarray(np.log1p(counts) / 2 - 1, dtype=np.float16)
 
 
-def hunk_sizes(measures: NDArray[np.floating], *sizes: str) -> NDArray[np.float64]:
-    """For each window, the sum of those counts of its hunk, read back from its measures."""
-    columns = [MEASURES.index(f"hunk_{size}") for size in sizes]
-    return np.asarray(np.expm1(2 * measures[:, columns].astype(np.float64) + 2).sum(axis=1))
+def substantive_share(measures: NDArray[np.floating], scope: str) -> NDArray[np.float64]:
+    """Of the code edited in each window's hunk or change: the share that does more than reformat or rename."""
+    columns = [MEASURES.index(f"{scope}_{size}") for size in ("written", "erased", "substantive", "dropped")]
+    counts = np.expm1(2 * measures[:, columns].astype(np.float64) + 2)
+    edited, substantive = counts[:, :2].sum(axis=1), counts[:, 2:].sum(axis=1)
+    return np.asarray(np.divide(substantive, edited, out=np.ones_like(edited), where=edited > 0))
