@@ -93,7 +93,7 @@ def test_under_hook_bad_settings_block_only_a_gate(repo, content, code):
 def test_model_is_found_from_the_top_and_only_its_data_is_read(repo):
     folder = shutil.copytree(SHIPPED, repo.path / "ours")
     config = folder / "config.json"
-    config.write_text(config.read_text().replace("ccbert-compact-1", "team-model"))
+    config.write_text(config.read_text().replace("ccbert-compact-2", "team-model"))
     trap = "open('ran', 'w')\n"
     repo.stage({"src/a.py": "x = 1\n", ".ccbert.toml": "model = 'ours'\ndevice = 'cpu'\n", "ours/__init__.py": trap})
     repo.write(dict.fromkeys(["sitecustomize.py", "tomllib.py", "numpy.py"], trap))

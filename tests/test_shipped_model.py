@@ -1,6 +1,8 @@
 """What the shipped model must be able to tell apart."""
 
 import math
+import re
+import subprocess
 from difflib import unified_diff
 
 import pytest
@@ -70,12 +72,12 @@ def assess(*edits):
         ("a.c", C, "if (list->used >= list->size)", "if (list->used < list->size)", " /* full */"),
     ],
 )
-def test_flipped_condition_outscores_a_comment(name, source, line, flipped, comment):
+def test_flipped_condition_is_flagged_and_a_comment_is_not(name, source, line, flipped, comment):
     flip = assess((name, source, source.replace(line, flipped)))
     remark = assess((name, source, source.replace(line, line + comment)))
     assert flip.risk > 2 * remark.risk
     assert flip.hunks[0].unfix > remark.hunks[0].unfix
-    assert remark.level == "low"
+    assert (flip.level, flip.kinds, remark.level) == ("elevated", {"looks-like-unfix"}, "low")
 
 
 def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
@@ -89,9 +91,9 @@ def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
 @pytest.mark.parametrize(
     ("edit", "risk", "unfix"),
     [
-        (("a.py", PYTHON, PYTHON.replace("value < limit", "value > limit")), 0.049613, 0.353793),
-        (("a.go", "", GO), 0.104829, 0.001748),
-        (("a.c", C, C.replace("    if (list->used >= list->size)\n        grow(list);\n", "")), 0.0000835, 0.445645),
+        (("a.py", PYTHON, PYTHON.replace("value < limit", "value > limit")), 0.024516, 0.92982),
+        (("a.go", "", GO), 0.051877, 0.011004),
+        (("a.c", C, C.replace("    if (list->used >= list->size)\n        grow(list);\n", "")), 0.00013004, 0.91268),
     ],
 )
 def test_recorded_scores(edit, risk, unfix):
@@ -103,6 +105,41 @@ def test_recorded_scores(edit, risk, unfix):
 def test_hunk_risks_combine_into_the_risk_of_the_change():
     change = assess(*((name, "", text) for name, text in long_source().items()))
     assert change.risk == pytest.approx(1 - math.prod(1 - hunk.risk for hunk in change.hunks))
+
+
+def test_lines_of_code_share_a_hunks_risk_and_the_likeliest_comes_first():
+    source = PYTHON.replace("    total = 0\n", "    # Start from nothing.\n\n    total = 0\n")
+    (hunk,) = assess(("a.py", "", source)).hunks
+    assert sorted(hunk.line_shares) == [0, 1, 2, 5, 6, 7, 8, 9]
+    assert sum(hunk.line_shares.values()) == pytest.approx(1)
+    assert (len(hunk.suspects), next(iter(hunk.suspects))) == (5, hunk.line)
+    assert list(hunk.suspects.values()) == sorted(hunk.line_shares.values(), reverse=True)[:5]
+    assert 6 not in hunk.suspects  # total = 0
+
+
+def restyled(text):
+    style = ("--isolated", "--line-length=60", "--config=format.quote-style='single'")
+    return subprocess.run(["ruff", "format", *style, "-"], input=text, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize(
+    "rewritten",
+    [
+        restyled,
+        lambda text: re.sub(r"\bpath\b", "location", text),
+        lambda text: re.sub(r"(?m)^(def .*)", r"# See the manual.\n\1", text),
+    ],
+    ids=["formatting", "renaming", "comments"],
+)
+def test_sweep_that_changes_no_behaviour_gets_no_warning(rewritten):
+    sweep = assess(*((name, text, rewritten(text)) for name, text in long_source().items()))
+    assert len(sweep.hunks) > 10
+    assert sweep.level == "low"
+
+
+def test_new_code_inside_a_sweep_still_counts():
+    old, *others = long_source().values()
+    assert assess(("a.py", old, restyled(old + "".join(others)))).level == "high"
 
 
 def test_edit_at_the_end_of_a_long_hunk_counts():

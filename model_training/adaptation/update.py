@@ -23,8 +23,7 @@ from model_training.tasks.calibration import fitted_calibration
 from model_training.tasks.commit_risk import CommitRisk
 from model_training.token_counts import token_counts
 
-_SCHEDULE = Schedule(32, 3e-4, warm_up=0.1, dropout=0.0, passes=3, weight_decay=0.0, validations=6)
-_LEARNING_RATES = (1e-4, 1e-3)  # the validation commits choose: how much a repository has to teach varies widely
+_SCHEDULE = Schedule(32, 1e-3, warm_up=0.1, dropout=0.0, passes=5, weight_decay=0.0, validations=5)
 _VALIDATION_SHARE = 0.2
 _MEMORY_SIZE = 200
 _MARK = "+"
@@ -53,12 +52,7 @@ def updated(previous: Adapted, periods: Periods, device: str) -> Update:
         learning, test_size=_VALIDATION_SHARE, stratify=learner.labels[learning], random_state=0
     )
     continual = Continual(learner, counts, bundle.architecture, REPEAT, _SCHEDULE, _MEMORY_SIZE)
-    start = learner.bundle_heads()
-    candidates = (
-        replace(continual, schedule=replace(_SCHEDULE, learning_rate=rate)).learn(start, memory, training, validation)
-        for rate in _LEARNING_RATES
-    )
-    heads = max(candidates, key=lambda weights: auc(learner.labels[validation], continual.scores(weights, validation)))
+    heads = continual.learn(learner.bundle_heads(), memory, training, validation)
 
     newest = periods.learning[-1]
     name = f"{bundle.name.partition(_MARK)[0]}{_MARK}{datetime.fromtimestamp(newest.time, UTC):%Y-%m-%d}"

@@ -22,7 +22,7 @@ from model_training.presets import Schedule
 from model_training.tasks.defect_draws import Draws
 from model_training.tasks.vectors import frozen_vectors
 
-_SCHEDULE = Schedule(128, 7.5e-4, warm_up=0.02, dropout=0.0, passes=1, weight_decay=0.05, validations=1)
+_SCHEDULE = Schedule(128, 7.5e-4, warm_up=0.02, dropout=0.0, passes=3, weight_decay=0.05, validations=1)
 
 
 class _UnfixTask:
@@ -43,7 +43,7 @@ class _UnfixTask:
         return {"unfix": binary_cross_entropy_with_logits(logits, self._targets["unfix"][examples])}
 
     def validate(self, network: Network) -> dict[str, float]:
-        """One short pass has nothing to choose between."""
+        """The run is too short to need choosing among."""
         return {"score": 0.0}
 
 

@@ -1,0 +1,111 @@
+"""What history tells the model, and when the model does without it."""
+
+import json
+import shutil
+from contextlib import closing
+
+import pytest
+from conftest import Folder, numbered, scores
+from histories import import_commits
+
+from ccbert_hook.encoding.measures import FACTS
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.history.access import History
+from ccbert_hook.history.facts import facts_of
+from ccbert_hook.model.bundle import Bundle, load_bundle
+from ccbert_hook.settings import Settings
+
+EDIT = {12: "value_12 = compute(12) if ready(12) else fall_back(12)"}
+
+
+@pytest.fixture
+def project(tmp_path):
+    """`app/hot.py` is fixed every third day, and `lib/cold.py` ends up the same, though never touched."""
+    fixed = {n: f"value_{n} = checked({n})" for n in range(1, 21)}
+    commits = [(0, "Start", {"app/hot.py": numbered(), "lib/cold.py": numbered(30, fixed)})]
+    for day in range(1, 61):
+        if day % 3:
+            commits.append((300 + day, "Add", {f"other/file_{day}.py": numbered(5)}))
+        else:
+            commits.append(
+                (300 + day, "Fix a crash", {"app/hot.py": numbered(30, dict(list(fixed.items())[: day // 3]))})
+            )
+    return import_commits(tmp_path / "repo", commits)
+
+
+def edit(repo, *paths):
+    texts = {path: (repo.path / path).read_text() for path in paths}
+    repo.stage({path: text.replace("value_12 = checked(12)", EDIT[12]) for path, text in texts.items()})
+
+
+def test_facts_count_the_past_of_lines_files_and_folders(project):
+    edit(project, "app/hot.py", "lib/cold.py")
+    project.stage({"app/new.py": "x = 1\n"})
+    with closing(Repository(project.path)) as repository:
+        change = repository.staged()
+        with closing(History(repository, Settings(), change.parents, may_wait=True)) as history:
+            rows, _ = history.require(change.parents, lambda past: facts_of(change, past))
+    hot, new, cold = (dict(zip(FACTS, row, strict=True)) for row in rows)
+    expected = {
+        "removed_fixes": (1, 0, 0),
+        "removed_youngest": (24, 5000, 360),
+        "old_commits": (7, 0, 1),
+        "near_fix_lines": (20, 0, 0),
+        "file_lines": (30, 0, 30),
+        "file_changes": (21, 0, 1),
+        "file_fixes_in_30": (11, 0, 0),
+        "folder_fixes": (20, 20, 0),
+        "repository_fixes": (20, 20, 20),
+    }
+    assert {name: (hot[name], new[name], cold[name]) for name in expected} == expected
+
+
+def test_often_fixed_code_is_riskier_with_history_and_the_same_without(project):
+    project.ccbert("learn", "--index-only", check=True)
+    edit(project, "app/hot.py", "lib/cold.py")
+    known, (unknown,) = project.staged(), project.changes("check", "--no-history")
+    assert (known["risk_reads_history"], unknown["risk_reads_history"]) == (True, False)
+    assert known["hunks"][0]["risk"] > 1.5 * known["hunks"][1]["risk"]
+    assert unknown["hunks"][0]["risk"] == pytest.approx(unknown["hunks"][1]["risk"], rel=1e-5)
+
+
+def test_risk_is_the_same_staged_committed_and_after_later_fixes(project):
+    project.ccbert("learn", "--index-only", check=True)
+    edit(project, "app/hot.py")
+    staged, commit = project.staged(), project.commit()
+    project.commit({"app/hot.py": numbered()}, "Fix a crash")
+    shutil.rmtree(project.path / ".git/ccbert")
+    later = project.changes("scan", "HEAD~2..HEAD")[1]
+    assert (later["id"], later["risk_reads_history"], scores(later)) == (commit, True, scores(staged))
+
+
+@pytest.mark.parametrize("options", [["--depth=40"], ["--filter=blob:none"]])
+def test_clone_that_lacks_its_past_is_scored_without_it(project, tmp_path, options):
+    project.git("config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", *options, project.path.as_uri(), tmp_path / "clone")
+    clone = Folder(tmp_path / "clone")
+    clone.commit({"app/new.py": numbered(4)})
+    (change,), (without,) = clone.changes("scan", "HEAD"), clone.changes("scan", "HEAD", "--no-history")
+    assert (change["history"], change["risk_reads_history"], change["risk"]) == (True, False, without["risk"])
+
+
+def test_new_repository_is_scored_without_history(repo):
+    repo.commit({"a.py": numbered()})
+    repo.stage({"a.py": numbered(30, EDIT)})
+    assert repo.staged()["risk"] == repo.changes("check", "--no-history")[0]["risk"]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_bundle_from_before_history_still_scores(project, tmp_path, version):
+    shipped, folder = load_bundle(), tmp_path / "old"
+    old = Bundle("old", shipped.architecture, shipped.vocabulary, {}, shipped.calibration, {})
+    assert old.shapes["size_risk.in.weight"] == (128, 26)
+    old.weights.update({name: shipped.weights[name][..., : shape[-1]].copy() for name, shape in old.shapes.items()})
+    old.save(folder)
+    config = json.loads((folder / "config.json").read_text())
+    del config["history_calibration"]
+    if version == 1:
+        del config["task"], config["architecture"]["concatenated"]
+    (folder / "config.json").write_text(json.dumps(config | {"format": version}))
+    (change,) = project.changes("scan", "HEAD", "--model", folder)
+    assert (change["history"], change["risk_reads_history"], 0 < change["risk"] < 1) == (True, False, True)
