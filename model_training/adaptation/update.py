@@ -23,7 +23,7 @@ from model_training.tasks.calibration import fitted_calibration
 from model_training.tasks.commit_risk import CommitRisk
 from model_training.token_counts import token_counts
 
-_SCHEDULE = Schedule(32, 1e-3, warm_up=0.1, dropout=0.0, passes=5, weight_decay=0.0, validations=5)
+_SCHEDULE = Schedule(32, 1e-3, warm_up=0.1, dropout=0.0, steps=500, weight_decay=0.0, validations=10)
 _VALIDATION_SHARE = 0.2
 _MEMORY_SIZE = 200
 _MARK = "+"
