@@ -14,6 +14,7 @@ from clones import scratch_clone
 from timing import timed
 
 from ccbert_hook.adapted import adapted_model
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.settings import Settings
@@ -29,7 +30,11 @@ def main(sources: list[Path]) -> None:
     shipped, figures = load_bundle(), []
     for source in sources:
         with scratch_clone(source) as clone, closing(Repository(clone)) as repository:
-            later = new_periods(repository, Settings(), "", sys.maxsize).test
+            try:
+                later = new_periods(repository, Settings(), "", sys.maxsize).test
+            except CcbertError as error:
+                print(f"{source.name} is left out: {error}", file=sys.stderr)
+                continue
             (cut,) = repository.git.lines("rev-list", "-1", "--first-parent", f"--before={later[0].time - 1}", "HEAD")
             timed(["git", "update-ref", "--no-deref", "HEAD", cut], clone)
             started = time.perf_counter()

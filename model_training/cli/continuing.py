@@ -9,7 +9,7 @@ import click
 
 from ccbert_hook.model.config import Task
 from model_training.cli import options
-from model_training.continual.methods import METHODS
+from model_training.continual.methods import METHODS, REPEAT
 from model_training.presets import HEADS_SCHEDULE
 
 _STREAMS = ("project", "language", "period")
@@ -24,6 +24,9 @@ _PATH = click.Path(exists=True, path_type=Path)
 @click.option("--unseen", type=_PATH, help="A label file to test on and never train on.")
 @click.option("--method", "methods", type=click.Choice(list(METHODS)), multiple=True, help="[default: all]")
 @click.option("--seeds", type=options.COUNT, default=3)
+@click.option(
+    "--penalty", type=options.POSITIVE, default=REPEAT.penalty, help="The weight of the penalty in REPEAT and EWC."
+)
 @click.option("--init", type=options.FOLDER, help="The bundle to start from.  [default: the shipped one]")
 @options.commit_sources
 @click.option("--passes", type=options.COUNT, help="Over the data of each step.")
@@ -37,6 +40,7 @@ def continual(
     unseen: Path | None,
     methods: tuple[str, ...],
     seeds: int,
+    penalty: float,
     init: Path | None,
     repositories: tuple[str, ...],
     clones: Path,
@@ -76,7 +80,7 @@ def continual(
     schedules = [replace(schedule, seed=seed, validations=schedule.passes) for seed in range(seeds)]
     results = {}
     for kind, stream in streams.items():
-        experiment = StreamExperiment(material, stream, start, out / kind)
+        experiment = StreamExperiment(material, stream, start, penalty, out / kind)
         runs = {method: [experiment.run(method, one) for one in schedules] for method in methods or METHODS}
         results[kind] = Result(material, stream, runs)
     print(write_results(results, out))

@@ -4,7 +4,7 @@ import json
 import sys
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from model_training.batches import Indexes
 from model_training.checkpoint import Weights, require_same_settings, weights_checksum
 from model_training.continual.exemplars import Memory
 from model_training.continual.learning import Continual
-from model_training.continual.methods import METHODS
+from model_training.continual.methods import METHODS, Method
 from model_training.continual.streams import Material, Stream
 from model_training.evaluation.metrics import auc
 from model_training.presets import Schedule
@@ -35,14 +35,16 @@ class StreamExperiment:
     material: Material
     stream: Stream
     encoder: Bundle
+    penalty: float  # for the methods that have one
     out: Path
 
-    def run(self, method: str, schedule: Schedule) -> Run:
+    def run(self, name: str, schedule: Schedule) -> Run:
         """A finished run is kept, and not made again."""
         examples = np.concatenate([part for fold in self.stream.values() for part in fold])
         data = zlib.crc32(self.material.learner.labels[examples].tobytes() + self.material.lines_added.tobytes())
-        settings = f"{METHODS[method]} {schedule} on {data} from {weights_checksum(self.encoder.weights)}"
-        record = self.out / f"{method}-{schedule.seed}.json"
+        method = replace(METHODS[name], penalty=self.penalty) if METHODS[name].penalty else METHODS[name]
+        settings = f"{method} {schedule} on {data} from {weights_checksum(self.encoder.weights)}"
+        record = self.out / f"{name}-{schedule.seed}.json"
         if not record.exists():
             print(f"Training {record.with_suffix('')}", file=sys.stderr)
             self.out.mkdir(parents=True, exist_ok=True)
@@ -51,11 +53,11 @@ class StreamExperiment:
         require_same_settings(self.out, stored_settings, settings)
         return Run(*run)
 
-    def _measured(self, method: str, schedule: Schedule) -> Run:
+    def _measured(self, method: Method, schedule: Schedule) -> Run:
         material, folds = self.material, list(self.stream.values())
         memory_size = max(round(_MEMORY_SHARE * sum(len(fold.training) for fold in folds)), _SMALLEST_MEMORY)
         continual = Continual(
-            material.learner, material.token_counts, self.encoder.architecture, METHODS[method], schedule, memory_size
+            material.learner, material.token_counts, self.encoder.architecture, method, schedule, memory_size
         )
 
         def tested(weights: Weights, examples: Indexes) -> float:
