@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccbert_hook.encoding.code_lines import code_lines
+from ccbert_hook.encoding.reformatting import is_only_laid_out
 from ccbert_hook.encoding.units import DELETE, EQUAL, INSERT, REPLACE, align, windows
 from ccbert_hook.encoding.vocabulary import MASK, NULL, PAD
 from ccbert_hook.git.hunks import diff
@@ -74,3 +75,16 @@ def test_long_hunk_reaches_its_last_line():
 )
 def test_new_code_is_told_from_comments_and_layout(language, old, new, written):
     assert len(code_lines(one_hunk(old, new), language).written) == written
+
+
+@pytest.mark.parametrize(
+    ("new", "is_cosmetic"),
+    [
+        ("/**\n Halves\n * it.\n */\nint half(int x) {\n  return x / 2;\n}\n", True),
+        ("/**\n Halves it.\n */\nint half(int x) {\n  return x * 2;\n}\n", False),
+        ("/**\n Halves it.\nint half(int x) { return x / 2; }\n */\n", False),
+    ],
+)
+def test_restyled_hunk_has_no_substance_unless_its_code_changes(new, is_cosmetic):
+    (hunk,) = diff(b"/**\n Halves it.\n */\nint half(int x) { return x / 2; }\n", new.encode())
+    assert is_only_laid_out(hunk, code_lines(hunk, "Java")) == is_cosmetic

@@ -45,10 +45,28 @@ def reformatting(hunk: Hunk, code: CodeLines, leniency: Leniency) -> tuple[dict[
 def is_only_laid_out(hunk: Hunk, code: CodeLines) -> bool:
     """Judges the whole hunk, as the diff of a restyled file pairs its lines badly."""
     before, after = (
-        "".join(text for text, line in zip(code.code, hunk.lines, strict=True) if line.origin != other_side)
-        for other_side in (ADDED, REMOVED)
+        "".join(_code_of_side(hunk, code, other_side)).translate(_FORMATTERS_CHOICES) for other_side in (ADDED, REMOVED)
     )
-    return before.translate(_FORMATTERS_CHOICES) == after.translate(_FORMATTERS_CHOICES)
+    return before == after
+
+
+def _code_of_side(hunk: Hunk, code: CodeLines, other_side: str) -> list[str]:
+    """Without the inner lines of a whole block comment, which pass for code when they have no leading star."""
+    texts: list[str] = []
+    opened_at = None
+    for text, line in zip(code.code, hunk.lines, strict=True):
+        if line.origin == other_side:
+            continue
+        if opened_at is not None and line.text.rstrip().endswith("*/"):
+            del texts[opened_at:]
+            opened_at = None
+            continue
+        if "*/" in line.text:
+            opened_at = None
+        elif opened_at is None and not text and line.text.lstrip().startswith("/*"):
+            opened_at = len(texts)
+        texts.append(text)
+    return texts
 
 
 def changed_runs(hunk: Hunk) -> Iterator[list[int]]:
