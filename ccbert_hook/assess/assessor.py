@@ -41,9 +41,13 @@ class Assessor:
         from ccbert_hook.helper import Helper
 
         helper = self._history.catch_up_after(read) if self._history else Helper(read, lambda: None)
-        self.scorer.warm_up()
-        for module in _NEEDED_LATER:
-            import_module(module)
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            warming = pool.submit(self.scorer.warm_up)
+            for module in _NEEDED_LATER:
+                import_module(module)
+            warming.result()
         change = helper.result()
         if not self._history:
             helper.wait()

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import re
 import sys
 
@@ -33,7 +34,12 @@ def main() -> None:
     switch_off_library_threads()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    run_command(cli, "ccbert-hook", _failure_code)
+    try:
+        run_command(cli, "ccbert-hook", _failure_code)
+    except SystemExit as leaving:
+        if sys.argv[1:2] == ["check"] and not leaving.code:
+            os._exit(0)  # its output is flushed and its files are closed; unloading the modules would add 10 ms
+        raise
 
 
 def _failure_code() -> int:

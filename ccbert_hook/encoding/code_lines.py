@@ -1,8 +1,8 @@
 """Which lines of a hunk are new code, as opposed to comments, blank lines and reformatting."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.git.languages import LANGUAGES, PLAIN_TEXT
@@ -12,8 +12,7 @@ _WORD = re.compile(r"\w")
 _IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
 
 
-@dataclass(frozen=True, slots=True)
-class CodeLines:
+class CodeLines(NamedTuple):
     """Positions are indexes into the hunk's lines."""
 
     code: list[str]  # each line without its comment and white space

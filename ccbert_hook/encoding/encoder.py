@@ -1,7 +1,7 @@
 """A change as the network's input. Training and scoring both come through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,12 @@ from ccbert_hook.git.change import FileChange, Hunk
 from ccbert_hook.model.config import Architecture
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(NamedTuple):
     units: Units
     measures: NDArray[np.float16]
 
 
-@dataclass(frozen=True, slots=True)
-class EncodedHunk:
+class EncodedHunk(NamedTuple):
     path: str
     hunk: Hunk
     code: CodeLines

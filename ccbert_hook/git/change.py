@@ -69,15 +69,13 @@ class Hunk:
         return max(self.new_start, 1) + sum(line.origin != REMOVED for line in self.lines[:index])
 
 
-@dataclass(frozen=True, slots=True)
-class FileChange:
+class FileChange(NamedTuple):
     path: str
     language: str
     hunks: list[Hunk]
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(NamedTuple):
     path: str
     reason: Reason
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from operator import sub
+from typing import NamedTuple
 
 from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
@@ -20,8 +20,7 @@ _WORD_OR_SIGN = re.compile(r"\w+|\S")
 _MAX_FILES_COMPARED, _MAX_BYTES_COMPARED = 2 * MAX_HUNKS, 24 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Versions:
+class Versions(NamedTuple):
     """A source file's normalised content in each parent, and after the change."""
 
     language: str

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ccbert_hook.git.process import Git, GitError
 
@@ -12,8 +13,7 @@ _EDITED_RENAMES, _EXACT_RENAMES = ("-M", "-l1000"), ("-M100%",)
 _COMMITS_PER_CALL = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """One file. A merge has an old side for each parent. An absent side has the id ""."""
 
     path: str
@@ -25,8 +25,7 @@ class Entry:
     new_id: str
 
     def with_parent(self, other: "Entry") -> "Entry":
-        return replace(
-            self,
+        return self._replace(
             old_paths=self.old_paths + other.old_paths,
             old_modes=self.old_modes + other.old_modes,
             old_ids=self.old_ids + other.old_ids,

@@ -1,14 +1,13 @@
 """What the user typed as a range, resolved to commits."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git, GitError
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     start: str | None  # None: from before the first commit
     dots: str  # "" for one revision
     end: str

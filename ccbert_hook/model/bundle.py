@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import safetensors.numpy
 from numpy.typing import NDArray
 
 from ccbert_hook import adapted
@@ -15,6 +14,7 @@ from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture, Calibration, Task
 from ccbert_hook.model.network import Shapes, classifier_shapes, defect_head_shapes, encoder_shapes
+from ccbert_hook.model.stored_arrays import arrays_in
 
 FORMAT = 3  # 2 lacks `history_calibration`, and 1 also `task` and `concatenated`; they are read with the defaults
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
@@ -47,6 +47,8 @@ class Bundle:
         return self.calibration
 
     def save(self, folder: Path) -> None:
+        import safetensors.numpy
+
         files = {_WEIGHTS: safetensors.numpy.save(self.weights), _VOCABULARY: self.vocabulary.definition.encode()}
         config = {
             "format": FORMAT,
@@ -101,7 +103,7 @@ def _read(folder: Path) -> Bundle:
         None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
         for numbers in (config["calibration"], config.get("history_calibration"))
     )
-    weights = safetensors.numpy.load(files[_WEIGHTS])
+    weights = arrays_in(files[_WEIGHTS])
     vocabulary = Vocabulary(files[_VOCABULARY].decode())
     task = config.get("task")
     seen = dict(config["seen"])

@@ -32,16 +32,15 @@ class NumpyOperations:
         return y
 
     def gelu(self, x: Array) -> Array:
-        """0.5 x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))), without temporaries."""
+        """0.5 x (1 + tanh(u)), as x / (1 + exp(-2u)), which is faster. u is sqrt(2 / pi) (x + 0.044715 x^3)."""
         y = x * x
-        y *= 0.0356774081
-        y += 0.7978845608
+        y *= -0.0713548162
+        y -= 1.5957691216
         y *= x
-        np.tanh(y, out=y)
+        with np.errstate(over="ignore"):  # which rightly gives 0
+            np.exp(y, out=y)
         y += 1
-        y *= x
-        y *= 0.5
-        return y
+        return np.divide(x, y, out=y)
 
     def attention(self, query: Array, key: Array, value: Array, present: Array) -> Array:
         scores = (query * query.shape[-1] ** -0.5) @ key.swapaxes(-1, -2)
@@ -91,5 +90,7 @@ class NumpyBackend:
             return [run_one(window) for window in windows]
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(run_one, windows))
+        with ThreadPoolExecutor(threads) as pool:  # longest first, so that the threads end together
+            longest_first = sorted(range(len(windows)), key=lambda index: -len(windows[index].units))
+            results = dict(zip(longest_first, pool.map(run_one, (windows[at] for at in longest_first)), strict=True))
+        return [results[index] for index in range(len(windows))]

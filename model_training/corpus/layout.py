@@ -7,13 +7,13 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, write_atomically
 from ccbert_hook.model.config import Architecture
+from ccbert_hook.model.stored_arrays import arrays_in
 
 FORMAT = 3  # 1 and 2 lack history, so they serve only for pre-training
 # A unit's `flags` hold its action in the low bits.
@@ -23,7 +23,6 @@ UNLABELLED = -1
 MUTATIONS = ("dropped_guard", "flipped_condition")
 COSMETICS = ("comments", "formatting", "renaming")
 ID_DIGITS = 12
-_NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
 
 
 @dataclass(frozen=True)
@@ -83,17 +82,9 @@ class Corpus:
 
 
 def map_shard(path: Path) -> dict[str, NDArray[Any]]:
-    """A safetensors file's arrays, mapped and read-only. The library's own loader would copy them."""
+    """A safetensors file's arrays, mapped and read-only."""
     with path.open("rb") as file:
-        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    body = 8 + int.from_bytes(mapped[:8], "little")
-    header = json.loads(mapped[8:body])
-    header.pop("__metadata__", None)
-    arrays = {}
-    for name, entry in header.items():
-        kind = "?" if entry["dtype"] == "BOOL" else f"{_NUMPY_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}"
-        arrays[name] = np.ndarray(entry["shape"], kind, mapped, body + entry["data_offsets"][0])
-    return arrays
+        return arrays_in(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
 def repeats_path(shard: Path) -> Path:
