@@ -1,6 +1,5 @@
 """Which of the models that `ccbert-train adapt` has made is in force. They are private, in .git/ccbert/adapted."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +31,8 @@ def read_adopted(state_folder: Path) -> Adopted:
     path = state_folder / FOLDER / LISTING
     if not path.is_file():
         return Adopted("", [])
+    import json  # a commit with no source needs it nowhere else
+
     try:
         stored = json.loads(path.read_bytes())
         if stored["format"] != FORMAT:
@@ -44,6 +45,8 @@ def read_adopted(state_folder: Path) -> Adopted:
 def base_key(named: Path | None) -> str:
     if not named:
         return ""
+    import json
+
     config = named / "config.json"
     try:
         return str(json.loads(config.read_bytes() if config.is_file() else "")["crc32"])

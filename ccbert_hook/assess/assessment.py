@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import Hunk, Skipped
+
+if TYPE_CHECKING:
+    from ccbert_hook.encoding.code_lines import CodeLines
 
 _SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
 _MAX_SUSPECTS = 5
@@ -73,7 +75,7 @@ class ScoredHunk:
     id: str
     path: str
     hunk: Hunk
-    code: CodeLines
+    code: "CodeLines"
     risk: float
     focus: int  # index of the line to read first
     unfix: float | None = None  # None, like `size_factor`, from a model fine-tuned on commit labels

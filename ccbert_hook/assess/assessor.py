@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from importlib import import_module
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ccbert_hook.assess.assessment import Assessment
 from ccbert_hook.git.change import Change
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ccbert_hook.encoding.measures import Facts
     from ccbert_hook.history.past import Past
 
+_Read = TypeVar("_Read")
 _NEEDED_LATER = ("rapidfuzz.distance", "ccbert_hook.assess.verdict", "ccbert_hook.evidence.gathering")
 
 
@@ -36,7 +37,7 @@ class Assessor:
         if settings.model:
             _ = self.scorer
 
-    def read_while_loading(self, read: Callable[[], Change]) -> Change:
+    def read_while_loading(self, read: Callable[[], _Read]) -> _Read:
         """Only the helper imports pygit2, and only this process NumPy."""
         from ccbert_hook.helper import Helper
 
@@ -48,10 +49,10 @@ class Assessor:
             for module in _NEEDED_LATER:
                 import_module(module)
             warming.result()
-        change = helper.result()
+        result = helper.result()
         if not self._history:
             helper.wait()
-        return change
+        return result
 
     def assess(self, changes: Iterable[Change], count: int, levels: "Levels | None" = None) -> Iterator[Assessment]:
         remaining = iter(changes)

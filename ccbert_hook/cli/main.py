@@ -37,7 +37,7 @@ def main() -> None:
     try:
         run_command(cli, "ccbert-hook", _failure_code)
     except SystemExit as leaving:
-        if sys.argv[1:2] == ["check"] and not leaving.code:
+        if not leaving.code and "multiprocessing" not in sys.modules:  # which has cleaning up to do
             os._exit(0)  # its output is flushed and its files are closed; unloading the modules would add 10 ms
         raise
 

@@ -24,6 +24,7 @@ from ccbert_hook.report import text_report
 from ccbert_hook.settings import NEVER, Settings
 
 _MAX_PUSHED_COMMITS = 100  # a first push may hold years of them
+_MAX_COMMITS_READ_AHEAD = 30  # they are all held in memory
 
 _scoring_options = together(
     click.option("--format", type=click.Choice(FORMATS), default="text", show_default=True),
@@ -104,9 +105,12 @@ class _Run:
             change = repository.between(revisions.fork_point(repository.git), revisions.end, subject=typed)
             return self._score([change], 1, change.parents, True, text_report.print_commits)
         commit_ids = revisions.commit_ids(repository.git)
-        return self._score(
-            repository.commits(commit_ids), len(commit_ids), revisions.tips, True, text_report.print_commits
-        )
+        changes: Iterable[Change] = repository.commits(commit_ids)
+        with self._history(revisions.tips, may_wait=True) as history:
+            assessor = Assessor(self._settings, repository, history)
+            if 0 < len(commit_ids) <= _MAX_COMMITS_READ_AHEAD:
+                changes = assessor.read_while_loading(partial(list, changes))
+            return report(assessor, changes, len(commit_ids), text_report.print_commits, self._output)
 
     def push(self, pushed: Push) -> int:
         tips, commit_ids = pushed.tips_and_commits(self._repository.git)
