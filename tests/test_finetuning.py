@@ -141,7 +141,8 @@ def test_reproduce_writes_tables_ablations_and_pictures(work):
 def test_shipped_model_gives_scores_and_vectors_in_python(tmp_path):
     model, diff = Model(), patch_calling("open")
     Folder(tmp_path).write({"a.diff": diff})
-    assert model.score(diff) == Folder(tmp_path).changes("patch", "a.diff")[0]["risk"]
+    # Here OpenBLAS has its threads, which on some CPUs change the order of its sums.
+    assert model.score(diff) == pytest.approx(Folder(tmp_path).changes("patch", "a.diff")[0]["risk"], rel=1e-5)
     assert model.score(patch_calling("open", path="README.md")) is None
     vector = model.vector(diff)
     assert vector.shape == (256,)
