@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -34,13 +35,15 @@ def rows(source: Path) -> Iterator[Row]:
 
 def _large_changes(clone: Path, mainline: list[str]) -> Iterator[tuple[str, str]]:
     """Runs of commits that together change 90 to 110 hunks."""
+    from ccbert_hook.git.repository import Repository  # late: a child's peak memory starts from this process's
+
     tip = mainline[0]
-    for base in mainline[2::2]:
-        report = timed([HOOK, "scan", f"{base}..{tip}", "--squash", "--format=json"], clone).output
-        if (hunks := len(json.loads(report)["changes"][0]["hunks"])) >= 90:
-            if hunks <= 110:
-                yield base, tip
-            tip = base
+    with closing(Repository(clone)) as repository:
+        for base in mainline[2::2]:
+            if (hunks := sum(len(file.hunks) for file in repository.between(base, tip, "").files)) >= 90:
+                if hunks <= 110:
+                    yield base, tip
+                tip = base
 
 
 def _row(clone: Path, case: str, changes: list[tuple[str, str]], most: float | None) -> Iterator[Row]:
