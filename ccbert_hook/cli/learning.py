@@ -14,7 +14,7 @@ from ccbert_hook.cli.arguments import horizon_option, model_options
 from ccbert_hook.cli.configured import configured
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.git.revisions import require_head
 from ccbert_hook.history.access import History
 from ccbert_hook.report.wording import count
 
@@ -94,8 +94,7 @@ def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None
 @contextmanager
 def _indexed(flags: dict[str, Any], overhaul: bool) -> Iterator[tuple[History, str]]:
     with configured(Repository(), **flags) as (repository, settings):
-        if not (head := find_commit(repository.git, "HEAD")):
-            raise CcbertError("this branch has no commits yet; run the command again once it has.")
+        head = require_head(repository.git)
         with closing(History(repository, settings, [head], may_wait=True, overhaul=overhaul)) as history:
             yield history, head
 

@@ -55,6 +55,12 @@ def find_commit(git: Git, revision: str) -> str | None:
     return None if found.startswith("^") else found
 
 
+def require_head(git: Git) -> str:
+    if head := find_commit(git, "HEAD"):
+        return head
+    raise CcbertError("this branch has no commits yet; run the command again once it has.")
+
+
 def _require_commit(git: Git, revision: str) -> str:
     if found := find_commit(git, revision):
         return found

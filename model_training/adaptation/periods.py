@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.git.revisions import find_commit, require_head
 from ccbert_hook.history.labels import is_mature
 from ccbert_hook.report.progress import with_progress
 from ccbert_hook.settings import Settings
 from model_training.corpus.examples import Example
 from model_training.corpus.mining import Wanted, mine
+from model_training.labelled.commits import commit_times
 
 _TEST_SHARE = 0.25
 _FEWEST_TO_LEARN, _FEWEST_TO_TEST = 40, 15  # of each label
@@ -21,9 +22,8 @@ class Periods(NamedTuple):
 
 
 def new_periods(repository: Repository, settings: Settings, last_commit: str, limit: int) -> Periods:
-    if not find_commit(repository.git, "HEAD"):
-        raise CcbertError("this branch has no commits yet; run the command again once it has.")
-    rows = (row.split() for row in repository.git.lines("rev-list", "--timestamp", "--parents", "HEAD", "--"))
+    head = require_head(repository.git)
+    rows = (row.split() for row in repository.git.lines("rev-list", "--timestamp", "--parents", head, "--"))
     commits = [(int(time), commit, len(parents)) for time, commit, *parents in rows]
     since = _time_of(repository, last_commit)
     now, horizon = max(commits)[0], settings.horizon_days
@@ -43,9 +43,8 @@ def new_periods(repository: Repository, settings: Settings, last_commit: str, li
 
 def _time_of(repository: Repository, commit: str) -> int | None:
     """It may be on another branch. A model from another repository has learnt from nothing here."""
-    if not (commit and find_commit(repository.git, commit)):
-        return None
-    return int(repository.git.lines("rev-list", "--timestamp", "-1", commit, "--")[0].split()[0])
+    found = commit and find_commit(repository.git, commit)
+    return commit_times(repository.git, [found])[found] if found else None
 
 
 def _require_enough(periods: Periods, horizon: int, has_learnt: bool) -> None:

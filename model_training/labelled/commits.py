@@ -41,7 +41,7 @@ def locate(rows: Sequence[Row], clones: Sequence[Path]) -> tuple[list[Located], 
     for clone in clones:
         with closing(Repository(clone)) as repository:
             found = _full_hashes(repository.git, hashes)
-            times |= _commit_times(repository.git, list(found.values()))
+            times |= commit_times(repository.git, list(found.values()))
         for written, full in found.items():
             places[written].setdefault(full, clone)
     located: dict[str, Located] = {}
@@ -82,7 +82,7 @@ def _full_hashes(git: Git, hashes: Sequence[str]) -> dict[str, str]:
     return {written: full for written, full in zip(hashes, answers, strict=True) if re.fullmatch(HASH, full)}
 
 
-def _commit_times(git: Git, commit_ids: Sequence[str]) -> dict[str, int]:
+def commit_times(git: Git, commit_ids: Sequence[str]) -> dict[str, int]:
     listed = "".join(f"{commit}\n" for commit in commit_ids).encode()
     fields = git.run("rev-list", "--no-walk", "--timestamp", "--stdin", stdin=listed).split() if listed else []
     return {commit.decode(): int(time) for time, commit in zip(fields[::2], fields[1::2], strict=True)}
