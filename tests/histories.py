@@ -1,5 +1,6 @@
 """Histories with fixes in them."""
 
+import random
 import sqlite3
 import time
 from contextlib import closing
@@ -10,6 +11,7 @@ GUARD = "    if not items:\n        return 0\n"
 UNGUARDED = numbered(8) + "\n\ndef average(items):\n    return sum(prices(items)) / len(items)\n" + "\n\nlast = True\n"
 GUARDED = UNGUARDED.replace("    return sum", GUARD + "    return sum")
 FIX_SUBJECT = "Fix a crash on an empty cart"
+HOSTILE = "<script>alert(1)</script>"
 START = 1_500_000_000
 
 
@@ -37,6 +39,18 @@ def long_history(path, commits):
     others = [(2, "Add", {f"other_{n % 50}.py": numbered(40, {9: f"x = {n}"})}) for n in range(commits)]
     repo = import_commits(path, [(0, "Start", {"cart.py": UNGUARDED}), (1, FIX_SUBJECT, {"cart.py": GUARDED}), *others])
     return repo, repo.git("rev-parse", f"HEAD~{commits}")
+
+
+def sized_history(is_buggy):
+    """Each commit adds a file of 1 to 12 lines. `is_buggy` says, of that size, whether a fix follows."""
+    chooser = random.Random(0)
+    commits = []
+    for number in range(130):
+        lines = [f"v{n} = step({chooser.randrange(99)}, {n})  # {HOSTILE}\n" for n in range(chooser.randint(1, 12))]
+        commits.append((number * 4, f"Add {HOSTILE}", {f"m{number}.py": "".join(lines)}))
+        if is_buggy(len(lines)):
+            commits.append((number * 4 + 1, f"Fix {HOSTILE}", {f"m{number}.py": "".join(["v0 = None\n", *lines[1:]])}))
+    return [*commits, (900, "Much later", {"README.md": "Hello\n"})]
 
 
 def findings(change, kind):

@@ -109,3 +109,14 @@ def test_bundle_from_before_history_still_scores(project, tmp_path, version):
     (folder / "config.json").write_text(json.dumps(config | {"format": version}))
     (change,) = project.changes("scan", "HEAD", "--model", folder)
     assert (change["history"], change["risk_reads_history"], 0 < change["risk"] < 1) == (True, False, True)
+
+
+def test_recorded_scores_of_the_history_head(project):
+    """Fails if history's counts drift from what the weights were trained on. Record afresh only with a new model."""
+    project.ccbert("learn", "--index-only", check=True)
+    edit(project, "app/hot.py", "lib/cold.py")
+    project.stage({"app/new.py": numbered(5)})
+    staged, (fix,) = project.staged(), project.changes("scan", "HEAD")
+    risks = [staged["risk"], *(hunk["risk"] for hunk in staged["hunks"]), fix["risk"]]
+    assert staged["risk_reads_history"] and fix["risk_reads_history"]
+    assert risks == pytest.approx([0.157611, 0.0980997, 0.0334111, 0.0336987, 0.0598714], rel=1e-4)

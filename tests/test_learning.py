@@ -1,7 +1,6 @@
 """`learn`, the budget of warnings, `backtest` and the settings that they read."""
 
 import json
-import random
 import shutil
 from collections import Counter
 from html.parser import HTMLParser
@@ -9,7 +8,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 from conftest import Folder, git_environment, long_source, numbered
-from histories import import_commits
+from histories import HOSTILE, import_commits, sized_history
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
@@ -23,27 +22,13 @@ from ccbert_hook.replay.walk_forward import rates_by_size, walk_forward
 from ccbert_hook.report.backtest_wording import verdict
 from ccbert_hook.settings import Settings
 
-HOSTILE = "<script>alert(1)</script>"
-
-
-def history(is_buggy):
-    """Each commit adds a file of 1 to 12 lines. `is_buggy` says, of that size, whether a fix follows."""
-    chooser = random.Random(0)
-    commits = []
-    for number in range(130):
-        lines = [f"v{n} = step({chooser.randrange(99)}, {n})  # {HOSTILE}\n" for n in range(chooser.randint(1, 12))]
-        commits.append((number * 4, f"Add {HOSTILE}", {f"m{number}.py": "".join(lines)}))
-        if is_buggy(len(lines)):
-            commits.append((number * 4 + 1, f"Fix {HOSTILE}", {f"m{number}.py": "".join(["v0 = None\n", *lines[1:]])}))
-    return [*commits, (900, "Much later", {"README.md": "Hello\n"})]
-
 
 @pytest.fixture(scope="module")
 def learnt_once(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in git_environment(tmp_path_factory.getbasetemp()).items():
             patch.setenv(name, value)
-        repo = import_commits(tmp_path_factory.mktemp("learnt") / "repo", history(lambda lines: lines > 8))
+        repo = import_commits(tmp_path_factory.mktemp("learnt") / "repo", sized_history(lambda lines: lines > 8))
         repo.before = repo.changes("scan", "HEAD~500..HEAD")
         repo.said = repo.ccbert("learn", check=True).stdout
     return repo
@@ -155,7 +140,7 @@ def test_backtest(learnt, tmp_path):
 
 
 def test_backtest_says_when_the_warnings_are_worthless(tmp_path):
-    repo = import_commits(tmp_path / "repo", history(lambda lines: lines in (2, 3, 4, 5)))
+    repo = import_commits(tmp_path / "repo", sized_history(lambda lines: lines in (2, 3, 4, 5)))
     report = repo.ccbert("backtest", check=True).stdout
     assert "Do not rely on its risk." in " ".join(report.split())
     assert max(map(len, report.splitlines())) <= 80
