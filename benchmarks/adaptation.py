@@ -13,11 +13,11 @@ import numpy as np
 from clones import scratch_clone
 from timing import timed
 
-from ccbert_hook.adapted import adapted_model
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.bundle import load_bundle
-from ccbert_hook.settings import Settings
+from ccbert_hook.policy.adapted import adapted_model
+from ccbert_hook.policy.settings import Settings
 from model_training.adaptation.periods import new_periods
 from model_training.corpus.shards import encoded_whole
 from model_training.dataset import Dataset

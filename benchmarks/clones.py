@@ -28,7 +28,7 @@ def indexed(source: Path) -> "Iterator[tuple[Repository, Past]]":
     # Imported late: a child's peak memory starts from that of the benchmark that spawns it.
     from ccbert_hook.git.repository import Repository
     from ccbert_hook.history.access import History
-    from ccbert_hook.settings import Settings
+    from ccbert_hook.policy.settings import Settings
 
     with scratch_clone(source) as clone, closing(Repository(clone)) as repository:
         head = repository.git.lines("rev-parse", "HEAD")

@@ -40,8 +40,8 @@ def _hook_seconds(changes: list[Change]) -> float:
     from ccbert_hook.model.devices import switch_off_library_threads
 
     switch_off_library_threads()
-    from ccbert_hook.assess.scorer import Scorer
     from ccbert_hook.model.bundle import load_bundle
+    from ccbert_hook.model.scoring import Scorer
 
     def once() -> float:
         scorer = Scorer(load_bundle(), "cpu")  # afresh, as the vocabulary remembers lines

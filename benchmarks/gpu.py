@@ -19,17 +19,18 @@ from timing import Row, print_table, seconds_of, timed
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import pad
 
-from ccbert_hook.encoding.vocabulary import PAD
-from ccbert_hook.model.network import Batch, Network, encoder_shapes
+from ccbert_hook.model.encoding import Batch
+from ccbert_hook.model.network import Network, encoder_shapes
 from ccbert_hook.model.torch_backend import TorchOperations
+from ccbert_hook.model.vocabulary import PAD
 from model_training.batches import Indexes
 from model_training.corpus.layout import Corpus, open_corpus
 from model_training.loop import initial_weights, train
 from model_training.presets import PRESETS
 from model_training.pretraining.objectives import forward_passes, masked_losses, prediction_head_shapes
 from model_training.pretraining.run import Pretraining
-from model_training.tasks.vectors import frozen_vectors
 from model_training.tuning import bfloat16_where_fast
+from model_training.window_store import frozen_vectors
 
 _STEPS = 300
 _SCHEDULE, _PASSES = PRESETS["paper"].pretraining, forward_passes(False, (), False)

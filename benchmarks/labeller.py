@@ -9,7 +9,7 @@ from pathlib import Path
 from clones import indexed
 
 from ccbert_hook.git.listing import list_commits
-from ccbert_hook.history.fixes import FIXES_TRAILER, Sort, sort_of
+from ccbert_hook.history.fixes import FIXES_TRAILER, Purpose, purpose_of
 from ccbert_hook.history.labels import DAY, blames
 from ccbert_hook.history.past import PastCommit
 
@@ -37,7 +37,7 @@ def main(source: Path) -> None:
     _print_row(
         "those, with no trailer to mark the fix",
         to_source,
-        {one for one in found if sort_of(one[0].subject, "") is Sort.BUG_FIX},
+        {one for one in found if purpose_of(one[0].subject, "") is Purpose.BUG_FIX},
     )
     named, blamed = ({culprit for _, culprit in links} for links in (declared, mined))
     print(f"\nAll fixes blame {len(blamed):,} commits, among them {len(blamed & named):,} of the {len(named):,} named.")

@@ -10,14 +10,14 @@ from pathlib import Path
 
 from clones import indexed
 
-from ccbert_hook.encoding.code_lines import code_lines
-from ccbert_hook.evidence.sites import sites_of
-from ccbert_hook.evidence.undone import undone_fixes
+from ccbert_hook.findings.sites import sites_of
+from ccbert_hook.findings.undone import undone_fixes
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.history.cores import core_of
+from ccbert_hook.history.keys import net_edit
 from ccbert_hook.history.labels import is_usual_size
 from ccbert_hook.history.past import Past
+from ccbert_hook.syntax.code_lines import code_lines
 
 COMMITS = 5000
 MAX_CHANGED_LINES = 24
@@ -57,7 +57,7 @@ def _outcomes(repository: Repository, past: Past) -> list[list[bool]]:
 def _changes_code(fix: Change) -> bool:
     """As opposed to comments and white space alone."""
     (file,) = fix.files
-    return not core_of(file.hunks[0], code_lines(file.hunks[0], file.language), file.language).is_empty
+    return not net_edit(file.hunks[0], code_lines(file.hunks[0], file.language), file.language).is_empty
 
 
 def _is_small_fix(change: Change) -> bool:

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ccbert_hook.assess.scorer import Scorer
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE
@@ -17,7 +16,8 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import require_cuda
-from ccbert_hook.settings import DEVICES
+from ccbert_hook.model.scoring import Scorer
+from ccbert_hook.policy.settings import DEVICES
 
 __all__ = ["CcbertError", "Model"]
 _Path = str | os.PathLike[str]

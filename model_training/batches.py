@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Indexes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 _BATCHES_SORTED_TOGETHER = 64
 
 

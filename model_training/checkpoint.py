@@ -14,7 +14,7 @@ from safetensors import safe_open
 from torch import Tensor
 
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.bundle import write_atomically
+from ccbert_hook.storage import write_atomically
 
 Weights = dict[str, Tensor]
 CHECKPOINT = "checkpoint.safetensors"

@@ -11,9 +11,8 @@ from torch import Tensor
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
-from model_training.batches import Indexes
+from model_training.batches import Flags, Indexes
 from model_training.corpus.layout import UNLABELLED, Corpus, map_shard, repeats_path
-from model_training.evaluation.metrics import Flags
 from model_training.window_store import WindowStore
 
 _Shard = dict[str, NDArray[Any]]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from ccbert_hook.model.bundle import write_atomically
+from ccbert_hook.storage import write_atomically
 from model_training import processes
 from model_training.checkpoint import Progress
 

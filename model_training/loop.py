@@ -14,12 +14,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
-from ccbert_hook.model.gpu_memory import BatchSize, GpuFullError
 from ccbert_hook.model.network import Network, Shapes
-from ccbert_hook.model.torch_backend import TorchOperations
+from ccbert_hook.model.risk import Floats
+from ccbert_hook.model.torch_backend import BatchSize, GpuFullError, TorchOperations
 from model_training import processes
 from model_training.batches import Indexes, drawn, shuffled_batches
 from model_training.checkpoint import CHECKPOINT, Progress, Weights, resume, save_checkpoint, weights_checksum

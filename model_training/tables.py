@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ccbert_hook.errors import CcbertError
 
-Columns = Mapping[str, Sequence[str]]  # each column's accepted headings, the preferred one first
+Headings = Mapping[str, Sequence[str]]  # each column's accepted headings, the preferred one first
 _SEPARATORS = ",;\t|: "
 _LINES_ABOVE_HEADER = 20
 
@@ -20,7 +20,7 @@ class Record(NamedTuple):
     cells: dict[str, str]
 
 
-def read_table(path: Path, columns: Columns, required: Sequence[str], first_cell: str | None = None) -> list[Record]:
+def read_table(path: Path, columns: Headings, required: Sequence[str], first_cell: str | None = None) -> list[Record]:
     """A file with no header is taken to hold the required columns, if its rows start with the pattern `first_cell`."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
@@ -42,7 +42,7 @@ def read_table(path: Path, columns: Columns, required: Sequence[str], first_cell
     return records
 
 
-def _headings(present: Collection[str], columns: Columns) -> dict[str, str]:
+def _headings(present: Collection[str], columns: Headings) -> dict[str, str]:
     found = {name: [heading for heading in accepted if heading in present] for name, accepted in columns.items()}
     return {name: headings[0] for name, headings in found.items() if headings}
 
@@ -61,7 +61,7 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 
 def _csv_rows(
-    path: Path, text: str, columns: Columns, required: Sequence[str], first_cell: str | None
+    path: Path, text: str, columns: Headings, required: Sequence[str], first_cell: str | None
 ) -> Iterator[tuple[int, dict[str, str]]]:
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     lines = io.StringIO(text).readlines()
@@ -77,7 +77,7 @@ def _csv_rows(
 
 
 def _layout(
-    lines: list[str], columns: Columns, required: Sequence[str], first_cell: str | None
+    lines: list[str], columns: Headings, required: Sequence[str], first_cell: str | None
 ) -> tuple[int, str, list[str]]:
     """Where the rows start, their separator and their headings."""
     written = [(number, line) for number, line in enumerate(lines) if line.strip(_SEPARATORS + "\n")]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ccbert_hook.encoding.units import EQUAL
+from ccbert_hook.model.units import EQUAL
 from model_training.batches import Indexes
 from model_training.window_store import WindowStore
 

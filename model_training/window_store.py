@@ -9,16 +9,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ccbert_hook.encoding.units import EQUAL
-from ccbert_hook.encoding.vocabulary import NULL, PAD
-from ccbert_hook.model.batching import as_read_by
 from ccbert_hook.model.config import Architecture
-from ccbert_hook.model.gpu_memory import BatchSize
-from ccbert_hook.model.network import Batch
-from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, padded_length
-from ccbert_hook.report.progress import with_progress
+from ccbert_hook.model.encoding import Batch, as_read_by
+from ccbert_hook.model.network import Network
+from ccbert_hook.model.torch_backend import WINDOWS_PER_BATCH, BatchSize, padded_length
+from ccbert_hook.model.units import EQUAL
+from ccbert_hook.model.vocabulary import NULL, PAD
+from ccbert_hook.progress import with_progress
+from model_training import processes
 from model_training.batches import Indexes
 from model_training.corpus.layout import ACTION_BITS
+from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
 _Result = TypeVar("_Result")
 
@@ -88,3 +89,20 @@ class WindowStore:
         rows = self._rows[windows].tolist()
         measures = np.array([shard["window.measures"][row] for shard, row in zip(shards, rows, strict=True)])
         return Batch(old, new, action, present, measures), flags
+
+
+@torch.no_grad()
+def frozen_vectors(network: Network, store: WindowStore, windows: Indexes) -> Tensor:
+    """In the order given, with zeros for a window that has no units. Every process must call it."""
+    keep_freed_memory()
+
+    def pooled_of(batch: Batch) -> Tensor:
+        with bfloat16_where_fast(store.device):
+            pooled: Tensor = network.pool(network.encode(batch.old, batch.new, batch.action, batch.present), batch)
+        return pooled.float()
+
+    own = np.flatnonzero(store.lengths[windows])[processes.rank() :: processes.count()]
+    pooled = torch.zeros(len(windows), 2 * network.architecture.width, device=store.device)
+    for rows, vectors in store.run(windows[own], pooled_of, shows_progress=True):
+        pooled[own[rows]] = vectors
+    return processes.summed(pooled)

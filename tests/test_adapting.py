@@ -20,7 +20,7 @@ import os, sys
 from dataclasses import replace
 from pathlib import Path
 from model_training.adaptation.record import load_adapted
-from model_training.adaptation.shelf import locked_shelf
+from model_training.adaptation.versions import locked_versions
 left = int(sys.argv[1])
 def watch(event, arguments):
     global left
@@ -31,8 +31,8 @@ def watch(event, arguments):
             os._exit(9)
 sys.addaudithook(watch)
 model = load_adapted(Path(".git/ccbert/adapted/1"))
-with locked_shelf(Path(".git/ccbert"), None) as shelf:
-    shelf.adopt(replace(model, bundle=replace(model.bundle, name="newer")))
+with locked_versions(Path(".git/ccbert"), None) as versions:
+    versions.adopt(replace(model, bundle=replace(model.bundle, name="newer")))
 """
 
 

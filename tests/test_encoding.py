@@ -5,12 +5,12 @@ from conftest import numbered
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ccbert_hook.encoding.code_lines import code_lines
-from ccbert_hook.encoding.reformatting import is_only_laid_out
-from ccbert_hook.encoding.units import DELETE, EQUAL, INSERT, REPLACE, align, windows
-from ccbert_hook.encoding.vocabulary import MASK, NULL, PAD
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.units import DELETE, EQUAL, INSERT, REPLACE, align, windows
+from ccbert_hook.model.vocabulary import MASK, NULL, PAD
+from ccbert_hook.syntax.code_lines import code_lines
+from ccbert_hook.syntax.reformatting import is_only_laid_out
 
 BUNDLE = load_bundle()
 VOCABULARY = BUNDLE.vocabulary

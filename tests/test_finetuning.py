@@ -9,7 +9,8 @@ import pytest
 from conftest import Folder, git_environment
 from toy_data import CALLS, import_history, patch_calling, train, train_in_two_processes
 
-from ccbert_hook.api import CcbertError, Model
+from ccbert_hook.api import Model
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import load_bundle
 from model_training.evaluation.statistics import compare
 

@@ -11,7 +11,7 @@ from test_network import BUNDLE, NEEDS_CUDA, windows_of
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.network import Network, encoder_shapes
 from ccbert_hook.model.torch_backend import TorchBackend
-from model_training.corpus.columns import Columns
+from model_training.corpus.layout import Columns
 from model_training.loop import initial_weights, train
 from model_training.presets import PRESETS, Schedule
 from model_training.window_store import WindowStore

@@ -8,12 +8,12 @@ import pytest
 from conftest import Folder, numbered, scores
 from histories import import_commits
 
-from ccbert_hook.encoding.measures import FACTS
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.access import History
 from ccbert_hook.history.facts import facts_of
 from ccbert_hook.model.bundle import Bundle, load_bundle
-from ccbert_hook.settings import Settings
+from ccbert_hook.model.measures import FACTS
+from ccbert_hook.policy.settings import Settings
 
 EDIT = {12: "value_12 = compute(12) if ready(12) else fall_back(12)"}
 

@@ -10,9 +10,9 @@ from toy_data import import_history, patch_calling
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import load_bundle
 from model_training.evaluation.baselines import past_defect_rates
+from model_training.labelled.encoding import encode_set
 from model_training.labelled.folds import folds_of
 from model_training.labelled.label_file import read_commit_labels, read_patch_labels
-from model_training.labelled.loading import encode_set
 from model_training.labelled.stable import label_by_trailers
 
 BUNDLE = load_bundle()

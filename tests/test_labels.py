@@ -1,7 +1,7 @@
 import pytest
 from conftest import numbered
 
-from ccbert_hook.history.fixes import Sort, sort_of
+from ccbert_hook.history.fixes import Purpose, purpose_of
 from model_training.corpus.mining import mine_clone
 
 BUG = "limit = size + 1"
@@ -115,4 +115,4 @@ def test_small_fix_is_also_stored_backwards(repo):
     ],
 )
 def test_fix_recognition(subject, body, expected):
-    assert (sort_of(subject, body) is Sort.BUG_FIX) == expected
+    assert (purpose_of(subject, body) is Purpose.BUG_FIX) == expected

@@ -13,14 +13,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
-from ccbert_hook.assess.levels import MIN_COMMITS, fit_levels
-from ccbert_hook.replay import measures
-from ccbert_hook.replay.backtest import Backtest, Case, Comparison
-from ccbert_hook.replay.measures import Estimate
-from ccbert_hook.replay.timeline import Replayed
-from ccbert_hook.replay.walk_forward import rates_by_size, walk_forward
-from ccbert_hook.report.backtest_wording import verdict
-from ccbert_hook.settings import Settings
+from ccbert_hook.backtest import metrics
+from ccbert_hook.backtest.comparison import Backtest, Case, Comparison
+from ccbert_hook.backtest.metrics import Estimate
+from ccbert_hook.backtest.replay import Replayed
+from ccbert_hook.backtest.walk_forward import rates_by_size, walk_forward
+from ccbert_hook.backtest.wording import verdict
+from ccbert_hook.policy.levels import MIN_COMMITS, fit_levels
+from ccbert_hook.policy.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -173,10 +173,10 @@ def test_forecasts_use_only_what_was_known():
 
 def test_measures_on_a_worked_example():
     scores, buggy, lines, once = np.array([[0.9, 0.5, 0.5, 0.1], [1, 0, 1, 0], [10, 20, 20, 50], [1, 1, 1, 1]])
-    assert measures.auc(scores, buggy)(once) == 0.875
-    assert measures.gain_at(0.2, measures.gains(scores, lines, buggy))(once) == 0.625
-    assert measures.calibration_error(scores, buggy)(once) == pytest.approx(0.05)
-    assert measures.estimate(measures.auc(scores, buggy * 0), 4) is None
+    assert metrics.auc(scores, buggy)(once) == 0.875
+    assert metrics.gain_at(0.2, metrics.gains(scores, lines, buggy))(once) == 0.625
+    assert metrics.calibration_error(scores, buggy)(once) == pytest.approx(0.05)
+    assert metrics.estimate(metrics.auc(scores, buggy * 0), 4) is None
 
 
 def test_settings_as_windows_saves_them_and_a_pyproject_that_is_not_ours(learnt):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from ccbert_hook.encoding.encoder import encode_files
 from ccbert_hook.git.change import FileChange
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.encoding import encode_files
 from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example
 from model_training.corpus.layout import COSMETICS, MUTATIONS

@@ -8,10 +8,9 @@ import pytest
 import torch
 from conftest import long_source
 
-from ccbert_hook.encoding.encoder import encode_files
 from ccbert_hook.git.patches import read_patch
-from ccbert_hook.model.batching import pad
 from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.encoding import encode_files, pad
 from ccbert_hook.model.network import Network
 from ccbert_hook.model.numpy_backend import NumpyBackend, NumpyOperations
 from ccbert_hook.model.torch_backend import TorchBackend

@@ -8,15 +8,14 @@ import numpy as np
 import pytest
 import torch
 
-from ccbert_hook.encoding.encoder import encode_files
-from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
-from ccbert_hook.encoding.vocabulary import MASK, NULL, PAD
 from ccbert_hook.git.change import FileChange, Hunk, Line
-from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.encoding import as_read_by, encode_files, pad
 from ccbert_hook.model.network import Network, encoder_shapes
 from ccbert_hook.model.torch_backend import TorchOperations
-from model_training.corpus.columns import Columns
+from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
+from ccbert_hook.model.vocabulary import MASK, NULL, PAD
+from model_training.corpus.layout import Columns
 from model_training.loop import initial_weights
 from model_training.presets import PRESETS
 from model_training.pretraining.objectives import forward_passes, masked_losses, prediction_head_shapes

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.access import History
-from ccbert_hook.history.ancestry import Ancestry
-from ccbert_hook.history.provenance import commit_of
-from ccbert_hook.settings import Settings
+from ccbert_hook.history.provenance import Ancestry, commit_of
+from ccbert_hook.policy.settings import Settings
 
 
 def edit(repo, chooser, tag, half):

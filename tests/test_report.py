@@ -82,7 +82,7 @@ def test_changed_tokens_are_highlighted_even_far_along_a_line():
 def test_progress_bar_stays_out_of_the_report(repo, tmp_path):
     for files in ({"a.py": numbered(1)}, long_source(), {"a.py": numbered(2)}, {"a.py": numbered(3)}):
         repo.commit(files)
-    at_once = "from ccbert_hook.report import progress as p; p._SECONDS_BEFORE_SHOWING = 0; import ccbert_hook.__main__"
+    at_once = "from ccbert_hook import progress as p; p._SECONDS_BEFORE_SHOWING = 0; import ccbert_hook.__main__"
     scan = (sys.executable, "-c", at_once, "scan", "HEAD~3..HEAD")
     with (tmp_path / "report").open("w") as report:
         assert "Scoring" in on_terminal(repo, *scan, stdout=report)

@@ -8,10 +8,10 @@ from difflib import unified_diff
 import pytest
 from conftest import long_source
 
-from ccbert_hook.assess.assessor import Assessor
 from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.bundle import SHIPPED, load_bundle
-from ccbert_hook.settings import Settings
+from ccbert_hook.pipeline import Assessor
+from ccbert_hook.policy.settings import Settings
 from model_training.corpus.manifest import DEFAULT_MANIFEST, read_manifest
 
 ASSESSOR = Assessor(Settings(device="cpu"))

@@ -14,8 +14,8 @@ import torch
 from conftest import Folder, git_environment
 from toy_data import ONE_THREAD, train, train_in_two_processes, write_history
 
-from ccbert_hook.encoding.vocabulary import MASK
 from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.vocabulary import MASK
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import read_manifest
 from model_training.dataset import Dataset

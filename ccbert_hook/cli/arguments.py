@@ -1,12 +1,16 @@
-"""What commands, those of `ccbert-train` too, share in taking their arguments."""
+"""What commands, those of `ccbert-train` too, share: their options, and the settings under those."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
 
-from ccbert_hook.settings import DEVICES, GATES, MAX_HORIZON_DAYS, NEVER
+from ccbert_hook.git.classify import chosen_scope
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.policy.adapted import settings_in_force
+from ccbert_hook.policy.settings import DEVICES, GATES, MAX_HORIZON_DAYS, NEVER, Settings
 
 _Command = Callable[..., Any]
 _Decorator = Callable[[_Command], _Command]
@@ -43,3 +47,11 @@ def patch_content(name: str) -> bytes:
 
     with click.open_file(name, "rb") as file:
         return bytes(file.read(MAX_PATCH_BYTES + 1))
+
+
+@contextmanager
+def configured(repository: Repository, **flags: Any) -> Iterator[tuple[Repository, Settings]]:
+    with closing(repository):
+        settings = settings_in_force(repository.top, repository.state_folder).with_flags(**flags)
+        repository.scope = chosen_scope(settings.include, settings.exclude)
+        yield repository, settings

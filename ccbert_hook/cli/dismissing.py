@@ -12,10 +12,10 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import find_commit
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 
 if TYPE_CHECKING:
-    from ccbert_hook.dismissals import Dismissal
+    from ccbert_hook.policy.dismissals import Dismissal
 
     _Stored = dict[Path, list[Dismissal]]
 
@@ -30,7 +30,7 @@ _COMMITS_SEARCHED = 300
 @click.option("--list", "only_list", is_flag=True, help="List what is dismissed.")
 def dismiss(ids: tuple[str, ...], shared: bool, reason: str, undo: bool, only_list: bool) -> None:
     """Silence a warning, by the id that the report gives it."""
-    from ccbert_hook import dismissals
+    from ccbert_hook.policy import dismissals
 
     wanted = list(dict.fromkeys(typed.strip().lower() for typed in ids))
     if bool(wanted) == only_list:
@@ -55,7 +55,7 @@ def _list(stored: "_Stored") -> None:
 
 
 def _undo(stored: "_Stored", wanted: list[str]) -> None:
-    from ccbert_hook import dismissals
+    from ccbert_hook.policy import dismissals
 
     if unknown := set(wanted).difference(one.id for listed in stored.values() for one in listed):
         raise CcbertError(f"{min(unknown)} is not dismissed; see `ccbert-hook dismiss --list`.")
@@ -66,7 +66,7 @@ def _undo(stored: "_Stored", wanted: list[str]) -> None:
 
 
 def _add(repository: Repository, stored: "_Stored", wanted: list[str], shared: bool, reason: str) -> None:
-    from ccbert_hook import dismissals
+    from ccbert_hook.policy import dismissals
 
     private, *in_work_tree = stored
     if shared and not in_work_tree:
@@ -84,7 +84,7 @@ def _add(repository: Repository, stored: "_Stored", wanted: list[str], shared: b
 
 def _places(repository: Repository, wanted: set[str]) -> dict[str, tuple[str, int]]:
     """The path, and the number of edited lines, of each hunk that can be found."""
-    from ccbert_hook.assess.identity import edited_lines, hunk_id
+    from ccbert_hook.results import edited_lines, hunk_id
 
     places = {}
     for change in _recent_changes(repository):

@@ -3,13 +3,13 @@
 import click
 
 from ccbert_hook.cli.failure import COULD_NOT_RUN
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 
 
 @click.command()
 def doctor() -> int:
     """Say what is installed, indexed and in force."""
-    from ccbert_hook.diagnosis import diagnose
+    from ccbert_hook.cli.diagnosis import diagnose
 
     facts = list(diagnose())
     for topic, text, is_problem in facts:

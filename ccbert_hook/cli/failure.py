@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 
 COULD_NOT_RUN = 2
 _INTERRUPTED = 130

@@ -3,9 +3,9 @@
 import click
 
 from ccbert_hook.cli.arguments import fail_on_option
+from ccbert_hook.cli.hook_files import STAGES, HookSlot
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.installation import STAGES, Slot
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 
 _LASTING_PLACES = {"husky": ".husky/{stage}", "lefthook": "lefthook.yml"}
 
@@ -16,7 +16,7 @@ _LASTING_PLACES = {"husky": ".husky/{stage}", "lefthook": "lefthook.yml"}
 def install(stages: tuple[str, ...], fail_on: str | None) -> None:
     """Add the git hook. An existing hook keeps running."""
     for stage in stages or STAGES[:1]:
-        slot = Slot(Repository(), stage)
+        slot = HookSlot(Repository(), stage)
         hook = slot.install(fail_on)
         note = f"; the hook that was there still runs first, as {slot.kept.name}" if slot.kept.exists() else ""
         click.echo(printable(f"Installed {hook}{note}."))
@@ -30,7 +30,7 @@ def install(stages: tuple[str, ...], fail_on: str | None) -> None:
 @click.option("--hook-type", "-t", "stages", type=click.Choice(STAGES), multiple=True, help="[default: both]")
 def uninstall(stages: tuple[str, ...]) -> None:
     """Remove the git hooks, and restore those before them."""
-    slots = [Slot(Repository(), stage) for stage in stages or STAGES]
+    slots = [HookSlot(Repository(), stage) for stage in stages or STAGES]
     if not any(slot.ours for slot in slots):
         click.echo(printable(f"ccbert-hook is not installed in {slots[0].folder}."))
     for slot in slots:

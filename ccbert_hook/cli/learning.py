@@ -8,15 +8,14 @@ from typing import Any
 
 import click
 
-from ccbert_hook.adapted import RECORD
-from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import horizon_option, model_options
-from ccbert_hook.cli.configured import configured
+from ccbert_hook.cli.arguments import configured, horizon_option, model_options
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import require_head
 from ccbert_hook.history.access import History
-from ccbert_hook.report.wording import count
+from ccbert_hook.pipeline import Assessor
+from ccbert_hook.policy.adapted import RECORD
+from ccbert_hook.text import count
 
 _REMEDIES = {
     "shallow clone": "This is a shallow clone, so older history is missing; `git fetch --unshallow` brings it.",
@@ -38,10 +37,9 @@ def learn(index_only: bool, **flags: Any) -> None:
             print(_REMEDIES[caveat])
         if index_only:
             return
-        from ccbert_hook.assess.learnt import save_sample
-        from ccbert_hook.replay.learning import take_sample
-        from ccbert_hook.replay.timeline import Timeline
-        from ccbert_hook.report.learn_report import print_levels
+        from ccbert_hook.backtest.printing import print_levels
+        from ccbert_hook.backtest.replay import Timeline, take_sample
+        from ccbert_hook.policy.levels import save_sample
 
         bundle, sample = assessor.scorer.bundle, take_sample(Timeline(history, head, assessor))
         save_sample(history.repository.state_folder, bundle, sample)
@@ -64,11 +62,10 @@ def learn(index_only: bool, **flags: Any) -> None:
 @model_options
 def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None:
     """Replay history, and say how good the warnings would have been."""
-    from ccbert_hook.replay.backtest import backtest as run
-    from ccbert_hook.replay.examples import examples
-    from ccbert_hook.replay.timeline import Timeline
-    from ccbert_hook.report.backtest_page import backtest_page
-    from ccbert_hook.report.backtest_report import backtest_json, print_backtest
+    from ccbert_hook.backtest.comparison import backtest as run
+    from ccbert_hook.backtest.page import backtest_page, examples
+    from ccbert_hook.backtest.printing import backtest_json, print_backtest
+    from ccbert_hook.backtest.replay import Timeline
 
     if html and not html.parent.is_dir():
         raise CcbertError(f"{html.parent} is not a folder; give --html a path in one that exists.")

@@ -18,7 +18,7 @@ from ccbert_hook.cli.scoring import check, patch, scan
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.devices import switch_off_library_threads
-from ccbert_hook.settings import NEVER, sets_a_gate
+from ccbert_hook.policy.settings import NEVER, sets_a_gate
 
 
 @click.group(commands=[check, scan, patch, learn, backtest, dismiss, install, uninstall, doctor])

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import click
 
-from ccbert_hook.assess.assessment import Assessment, Level
-from ccbert_hook.assess.assessor import Assessor
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change, Skipped
+from ccbert_hook.pipeline import Assessor
+from ccbert_hook.policy.settings import NEVER
+from ccbert_hook.progress import with_progress
 from ccbert_hook.report import wording
-from ccbert_hook.report.progress import with_progress
-from ccbert_hook.settings import NEVER
+from ccbert_hook.results import Assessment, Level
 
 FORMATS = ("text", "json", "sarif", "markdown")
 REACHED_FAIL_ON = 1

@@ -9,19 +9,17 @@ from typing import Any
 
 import click
 
-from ccbert_hook.assess.assessor import Assessor
-from ccbert_hook.cli.arguments import fail_on_option, model_options, patch_content, together
-from ccbert_hook.cli.configured import configured
+from ccbert_hook.cli.arguments import configured, fail_on_option, model_options, patch_content, together
 from ccbert_hook.cli.reporting import FORMATS, Output, PrintText, report
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.classify import SOURCE
-from ccbert_hook.git.pushes import Push, push_from_framework, push_from_git
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.revisions import parse_range
+from ccbert_hook.git.revisions import Push, parse_range, push_from_framework, push_from_git
 from ccbert_hook.history.access import History
+from ccbert_hook.pipeline import Assessor
+from ccbert_hook.policy.settings import NEVER, Settings
 from ccbert_hook.report import text_report
-from ccbert_hook.settings import NEVER, Settings
 
 _MAX_PUSHED_COMMITS = 100  # a first push may hold years of them
 _MAX_COMMITS_READ_AHEAD = 30  # they are all held in memory

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
 from ccbert_hook.git.change import Reason
-from ccbert_hook.git.objects import ObjectReader
-from ccbert_hook.git.process import Git
+from ccbert_hook.git.process import Git, ObjectReader
 
 _ON = (b"set", b"true")
 _MARKS = {

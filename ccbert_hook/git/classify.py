@@ -1,10 +1,11 @@
-"""Tells source from everything else, by name and then by content."""
+"""Tells source from everything else: by name, by content, and by a team's `include` and `exclude`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Reason
 from ccbert_hook.git.languages import BY_ENDING, PLAIN_TEXT, language_of_script
 
@@ -108,3 +109,30 @@ ALL_TEXT = Scope(lambda path: None, _reason_if_not_text, lambda path, content: l
 
 def _ending(name: str) -> str:
     return name.rpartition(".")[2].lower() if "." in name else ""
+
+
+def chosen_scope(include: Sequence[str], exclude: Sequence[str]) -> Scope:
+    """Including `src/` leaves its tests out as usual, but including `tests/` asks for tests."""
+    if not (include or exclude):
+        return SOURCE
+    from pathspec import GitIgnoreSpec
+
+    try:
+        included, excluded = GitIgnoreSpec.from_lines(include or ["*"]), GitIgnoreSpec.from_lines(exclude)
+        asked_for = [(_reason_of(glob), GitIgnoreSpec.from_lines([glob])) for glob in include]
+    except (ValueError, re.error) as error:
+        raise CcbertError(f"include or exclude has a bad pattern ({error}); write it as in .gitignore.") from None
+
+    def reason(path: str) -> Reason | None:
+        usual = reason_by_name(path)
+        if usual and not any(usual is its and spec.match_file(path) for its, spec in asked_for):
+            return usual
+        return Reason.EXCLUDED if excluded.match_file(path) or not included.match_file(path) else None
+
+    return SOURCE._replace(reason_by_name=reason)
+
+
+def _reason_of(glob: str) -> Reason | None:
+    """Why a file that the pattern stands for is skipped by default."""
+    sample = re.sub(r"[*?]+", "x", glob.replace("**/", "")).strip("/")
+    return reason_by_name(sample) or reason_by_name(f"{sample}/x")

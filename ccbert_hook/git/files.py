@@ -9,7 +9,7 @@ from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
 from ccbert_hook.git.classify import SOURCE, Scope
 from ccbert_hook.git.listing import Entry
-from ccbert_hook.git.objects import MAX_FILE_BYTES, ObjectReader
+from ccbert_hook.git.process import MAX_FILE_BYTES, ObjectReader
 
 MAX_HUNKS = 1000
 MAX_CHANGED_LINES = 20_000

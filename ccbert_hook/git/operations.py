@@ -5,8 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from ccbert_hook.git.objects import ObjectReader
-from ccbert_hook.git.process import Git
+from ccbert_hook.git.process import Git, ObjectReader
 
 _CALLERS_SEARCHED = 8  # a hook manager puts a few processes between git and us
 

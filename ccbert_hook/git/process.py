@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, cast
+from typing import IO, NamedTuple, cast
 
 from ccbert_hook.errors import CcbertError
 
@@ -16,6 +16,7 @@ _READ_ONLY_AND_OFFLINE = {
     "GIT_FLUSH": "1",
     "LC_ALL": "C",
 }
+MAX_FILE_BYTES = 2 * 1024 * 1024
 
 
 class GitError(CcbertError):
@@ -69,3 +70,41 @@ class Conversation:
             self._questions.close()
         self.answers.close()
         self._process.wait()
+
+
+class GitObject(NamedTuple):
+    id: str
+    size: int
+    data: bytes  # only the first MAX_FILE_BYTES
+
+
+class ObjectReader:
+    """Reads objects through one `git cat-file`."""
+
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._cat: Conversation | None = None
+
+    def read(self, name: bytes) -> GitObject | None:
+        """The object, or None when this clone lacks it."""
+        cat = self._cat = self._cat or Conversation(self._git, "cat-file", "--batch")
+        cat.ask(name + b"\n")
+        header = cat.answers.readline()
+        if not header:  # some gits exit, when forbidden to fetch a partial clone's blob
+            self.close()
+            return None
+        if header.endswith(b" missing\n"):
+            return None
+        object_id, _, size_field = header.split()
+        size = int(size_field)
+        data = cat.answers.read(min(size, MAX_FILE_BYTES))
+        if size > MAX_FILE_BYTES:  # sooner than read the rest, which may be gigabytes
+            self.close()
+        else:
+            cat.answers.read(1)
+        return GitObject(object_id.decode(), size, data)
+
+    def close(self) -> None:
+        if self._cat:
+            self._cat.close()
+        self._cat = None

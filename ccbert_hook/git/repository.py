@@ -11,9 +11,8 @@ from ccbert_hook.git.change import Change, Reason, Skipped
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_files, reason_by_entry
 from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
-from ccbert_hook.git.objects import ObjectReader
 from ccbert_hook.git.operations import is_amending, merge_heads, picked_commits
-from ccbert_hook.git.process import Git, GitError
+from ccbert_hook.git.process import Git, GitError, ObjectReader
 from ccbert_hook.git.revisions import find_commit
 
 STAGED = "staged"

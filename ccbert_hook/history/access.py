@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.clone import shallow_boundary
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.report.wording import count
-from ccbert_hook.settings import Settings
+from ccbert_hook.policy.settings import Settings
+from ccbert_hook.text import count
 
 if TYPE_CHECKING:
     from ccbert_hook.helper import Helper

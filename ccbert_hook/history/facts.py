@@ -6,11 +6,11 @@ from functools import cache, lru_cache
 from itertools import compress, islice
 from posixpath import dirname, splitext
 
-from ccbert_hook.encoding.measures import Facts
 from ccbert_hook.git.change import REMOVED, Change, Hunk
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import RANK_TIE_BITS, Past, PastCommit
 from ccbert_hook.history.provenance import UNKNOWN, Origins, Version, commit_of, unknown_origins
+from ccbert_hook.model.measures import Facts
 
 _MIN_COMMITS = 20
 _MAX_SHARE_WITH_GAPS = 0.1  # a partial clone does not know which commits were fixes

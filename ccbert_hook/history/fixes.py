@@ -6,7 +6,7 @@ from enum import Enum
 from ccbert_hook.errors import CcbertError
 
 
-class Sort(Enum):
+class Purpose(Enum):
     OTHER = 0
     REPAIR = 1  # of the build, a compiler warning or the like: worth keeping, but it blames nobody
     BUG_FIX = 2
@@ -55,18 +55,18 @@ _REPAIR = _about(
 )
 
 
-def sort_of(subject: str, body: str, own_pattern: str = "") -> Sort:
+def purpose_of(subject: str, body: str, own_pattern: str = "") -> Purpose:
     """`own_pattern` marks further fixes, and is searched for in the whole message."""
     lower = subject.lower()
     if relanding := re.match(_RELANDING, lower):  # it is whatever the original was
         lower, body = lower[relanding.end() :], ""
     is_declared = is_revert(lower) or named_culprits(body) or (own_pattern and _matches(own_pattern, subject, body))
     if not (is_declared or (re.search(_KEYWORD, lower) and not re.match(_OTHER_TYPE, lower))):
-        return Sort.OTHER
+        return Purpose.OTHER
     if re.search(_NO_FIX, lower):
-        return Sort.OTHER
+        return Purpose.OTHER
     is_repair = re.search(_REPAIR, lower) or (not is_declared and re.match(_UPKEEP_TYPE, lower))
-    return Sort.REPAIR if is_repair else Sort.BUG_FIX
+    return Purpose.REPAIR if is_repair else Purpose.BUG_FIX
 
 
 def is_revert(subject: str) -> bool:

@@ -10,10 +10,9 @@ from itertools import islice
 from typing import NamedTuple
 
 from ccbert_hook.git.change import Hunk, Line
-from ccbert_hook.history.ancestry import Ancestry
-from ccbert_hook.history.cores import key_of
 from ccbert_hook.history.database import DamageError
-from ccbert_hook.history.provenance import UNKNOWN, Origins, Provenance, Version, commit_of, unpack
+from ccbert_hook.history.keys import key_of
+from ccbert_hook.history.provenance import UNKNOWN, Ancestry, Origins, Provenance, Version, commit_of, unpack
 
 ANY_FILE = 0
 RANK_TIE_BITS = 32  # a rank is the commit's depth, with the start of its hash to break ties

@@ -9,14 +9,14 @@ import os
 import sqlite3
 import zlib
 from array import array
+from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from ccbert_hook.git.listing import Entry
-from ccbert_hook.history.ancestry import Ancestry
-from ccbert_hook.history.cores import key_of
 from ccbert_hook.history.database import DamageError
+from ccbert_hook.history.keys import key_of
 from ccbert_hook.history.splices import WRITTEN, Splice
 
 Origins: TypeAlias = "array[int]"
@@ -147,3 +147,37 @@ class Provenance:
         while self._recent_lines > _CACHED_LINES:
             self._recent_lines -= len(self._recent.popitem(last=False)[1][0]) + 1
         return origins, chain
+
+
+class Ancestry:
+    """A set of commits, as runs of their numbers. Parents come just before their children, so there are few runs."""
+
+    def __init__(self, stored: bytes = b"") -> None:
+        self._bounds = array("I", stored)  # each run's first number, then one past its last
+
+    def __contains__(self, number: int) -> bool:
+        return bisect_right(self._bounds, number) % 2 == 1
+
+    def __bytes__(self) -> bytes:
+        return self._bounds.tobytes()
+
+    def with_newest(self, number: int) -> Ancestry:
+        grown = Ancestry(bytes(self))
+        grown._append(number, number + 1)
+        return grown
+
+    @staticmethod
+    def union(parts: Iterable[Ancestry]) -> Ancestry:
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        joined = Ancestry()
+        for run in sorted(run for part in parts for run in zip(part._bounds[::2], part._bounds[1::2], strict=True)):
+            joined._append(*run)
+        return joined
+
+    def _append(self, first: int, end: int) -> None:
+        if self._bounds and first <= self._bounds[-1]:
+            self._bounds[-1] = max(self._bounds[-1], end)
+        else:
+            self._bounds.extend((first, end))

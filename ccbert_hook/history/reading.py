@@ -5,19 +5,18 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from ccbert_hook.encoding.code_lines import code_lines
-from ccbert_hook.encoding.reformatting import Leniency
 from ccbert_hook.git.change import REMOVED, Hunk, Reason
 from ccbert_hook.git.files import MAX_LINE_CHARACTERS, read_versions, reason_by_entry
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.git.listing import Commit, Entry, list_commits, list_without_files
-from ccbert_hook.git.objects import GitObject, ObjectReader
-from ccbert_hook.git.process import Git, GitError
+from ccbert_hook.git.process import Git, GitError, GitObject, ObjectReader
 from ccbert_hook.git.walking import TooFarError
-from ccbert_hook.history.cores import core_of, edit_key, key_of
-from ccbert_hook.history.fixes import Sort, is_revert, sort_of
+from ccbert_hook.history.fixes import Purpose, is_revert, purpose_of
+from ccbert_hook.history.keys import edit_key, key_of, net_edit
 from ccbert_hook.history.shapes import faulty_lines
 from ccbert_hook.history.splices import Splice, splice_of
+from ccbert_hook.syntax.code_lines import code_lines
+from ccbert_hook.syntax.reformatting import Leniency
 
 IGNORE_FILE = ".git-blame-ignore-revs"
 _MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
@@ -35,7 +34,7 @@ class FixEdit(NamedTuple):
 
 
 @dataclass(slots=True)
-class Source:
+class SourceEdits:
     """A source file's edits. The lists have an item for each parent."""
 
     language: str
@@ -48,7 +47,7 @@ class Source:
 @dataclass(slots=True)
 class Reading:
     commit: Commit
-    sources: dict[str, Source] = field(default_factory=dict)  # by path
+    sources: dict[str, SourceEdits] = field(default_factory=dict)  # by path
     is_fix: bool = False
     has_gaps: bool = False
 
@@ -102,32 +101,34 @@ class Reader:
 
     def _read(self, commit: Commit, leniency: Leniency | None) -> Reading:
         reading = Reading(commit)
-        sort = sort_of(commit.subject, commit.body, self._fix_pattern) if len(commit.parents) == 1 else Sort.OTHER
-        leniency = leniency or (Leniency.LINE_BREAKS if sort is Sort.BUG_FIX else Leniency.PUNCTUATION)
+        purpose = (
+            purpose_of(commit.subject, commit.body, self._fix_pattern) if len(commit.parents) == 1 else Purpose.OTHER
+        )
+        leniency = leniency or (Leniency.LINE_BREAKS if purpose is Purpose.BUG_FIX else Leniency.PUNCTUATION)
         for entry in commit.entries:
-            source = reason_by_entry(entry) or self._source(entry, leniency, sort is not Sort.OTHER)
-            if isinstance(source, Source):
+            source = reason_by_entry(entry) or self._source(entry, leniency, purpose is not Purpose.OTHER)
+            if isinstance(source, SourceEdits):
                 reading.sources[entry.path] = source
             reading.has_gaps |= source is Reason.MISSING
         if any(source.fix_edits for source in reading.sources.values()):
-            reading.is_fix = sort is Sort.BUG_FIX
+            reading.is_fix = purpose is Purpose.BUG_FIX
             _keep_telling_edits(reading)
         return reading
 
-    def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> Source | Reason:
+    def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> SourceEdits | Reason:
         versions = read_versions(entry, self.objects)
         if isinstance(versions, Reason):
             return versions
-        source = Source(versions.language, [old.count(b"\n") for old in versions.old], [], [])
+        source = SourceEdits(versions.language, [old.count(b"\n") for old in versions.old], [], [])
         for old in versions.old:
             hunks = diff(old, versions.new)
             code = [code_lines(hunk, source.language) for hunk in hunks]
             source.splices.append([splice_of(*pair, leniency) for pair in zip(hunks, code, strict=True)])
             source.hunks = source.hunks or hunks
             for position, (hunk, lines) in enumerate(zip(hunks, code, strict=True) if says_fix else ()):
-                core = core_of(hunk, lines, source.language)
-                if "".join(core.old) != "".join(core.new):
-                    keys = {edit_key(core.new, core.old), *(key_of(lines.code[index]) for index in lines.erased)}
+                net = net_edit(hunk, lines, source.language)
+                if "".join(net.old) != "".join(net.new):
+                    keys = {edit_key(net.new, net.old), *(key_of(lines.code[index]) for index in lines.erased)}
                     source.fix_edits.append(FixEdit(position, hunk, keys, set(faulty_lines(hunk, lines))))
         return source
 

@@ -7,7 +7,6 @@ from array import array
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, repeat
 
-from ccbert_hook.encoding.reformatting import Leniency
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.fixes import named_culprits
@@ -24,7 +23,8 @@ from ccbert_hook.history.provenance import (
     replacements_of,
     unknown_origins,
 )
-from ccbert_hook.history.reading import IGNORE_FILE, Reader, Reading, Source
+from ccbert_hook.history.reading import IGNORE_FILE, Reader, Reading, SourceEdits
+from ccbert_hook.syntax.reformatting import Leniency
 
 _MAX_FILES_TOGETHER = 30  # more is a sweep, which says nothing of what belongs together
 
@@ -66,7 +66,12 @@ class Recorder:
         return traced
 
     def _add_version(
-        self, commit: tuple[int, int], entry: Entry, source: Source | None, parents: list[Past], fresh: Iterator[int]
+        self,
+        commit: tuple[int, int],
+        entry: Entry,
+        source: SourceEdits | None,
+        parents: list[Past],
+        fresh: Iterator[int],
     ) -> tuple[Version, list[Replacement]]:
         earlier = [past.version(*old) for past, *old in zip(parents, entry.old_paths, entry.old_ids, strict=True)]
         if source is None:
@@ -94,7 +99,7 @@ class Recorder:
         return origins or unknown_origins(lines)
 
     def _add_edits(
-        self, number: int, file: int, path: str, source: Source, old: Origins, replacements: Sequence[Replacement]
+        self, number: int, file: int, path: str, source: SourceEdits, old: Origins, replacements: Sequence[Replacement]
     ) -> None:
         for position, hunk, keys, shape_keys in source.fix_edits:
             splice = source.splices[0][position]

@@ -4,9 +4,9 @@ import re
 
 from rapidfuzz import fuzz
 
-from ccbert_hook.encoding.code_lines import CodeLines
 from ccbert_hook.git.change import CONTEXT, Hunk
-from ccbert_hook.history.cores import key_of
+from ccbert_hook.history.keys import key_of
+from ccbert_hook.syntax.code_lines import CodeLines
 
 _KEPT_OR_VARIABLE = re.compile(
     r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:\.|->|::)\w+|\b\w++\s*\(|\b[0-9A-Z]\w*"""

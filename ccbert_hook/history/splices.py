@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ccbert_hook.encoding.code_lines import CodeLines
-from ccbert_hook.encoding.reformatting import Leniency, reformatting
 from ccbert_hook.git.change import REMOVED, Hunk
+from ccbert_hook.syntax.code_lines import CodeLines
+from ccbert_hook.syntax.reformatting import Leniency, reformatting
 
 WRITTEN, TRIVIAL = -1, -2
 

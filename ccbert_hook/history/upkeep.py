@@ -10,10 +10,10 @@ from ccbert_hook.git.clone import shallow_boundary
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.walking import TooFarError, unknown_commits
 from ccbert_hook.history import database
-from ccbert_hook.history.cores import key_of, short_key
+from ccbert_hook.history.keys import key_of, short_key
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import Index
-from ccbert_hook.report.progress import with_progress
+from ccbert_hook.progress import with_progress
 
 # A commit indexes this much itself, as the commit before it is always new. More is left to the background.
 _COMMITS_AT_A_GLANCE, _FILES_AT_A_GLANCE = 20, 24

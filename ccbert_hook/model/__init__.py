@@ -1,1 +1,1 @@
-"""The network, its NumPy and torch back ends, and the bundle format."""
+"""From hunks to scores: the encoding, the network, its back ends, the risk formula and the bundle format."""

@@ -3,22 +3,23 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass
+from mmap import mmap
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ccbert_hook import adapted
-from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture, Calibration, Task
 from ccbert_hook.model.network import Shapes, classifier_shapes, defect_head_shapes, encoder_shapes
-from ccbert_hook.model.stored_arrays import arrays_in
+from ccbert_hook.model.vocabulary import Vocabulary
+from ccbert_hook.storage import ADAPTED_FOLDER, write_atomically
 
 FORMAT = 3  # 2 lacks `history_calibration`, and 1 also `task` and `concatenated`; they are read with the defaults
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
+_NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
 
 
 @dataclass(frozen=True)
@@ -65,12 +66,6 @@ class Bundle:
             write_atomically(folder / name, content)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
-
-
 def load_bundle(folder: Path | None = None) -> Bundle:
     folder = folder or SHIPPED
     try:
@@ -80,7 +75,7 @@ def load_bundle(folder: Path | None = None) -> Bundle:
     except Exception as error:  # tokenizers raises plain Exception
         if folder == SHIPPED:
             remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
-        elif folder.parent.name == adapted.FOLDER:
+        elif folder.parent.name == ADAPTED_FOLDER:
             remedy = "run `ccbert-train adapt --restore`"
         else:
             remedy = "point --model at a whole bundle, or leave it and its setting out"
@@ -121,3 +116,15 @@ def _fault(error: Exception) -> str:
     if isinstance(error, OSError):
         return f"{Path(error.filename).name} cannot be read"
     return str(error) if isinstance(error, _DamageError) else f"{_CONFIG} is not valid"
+
+
+def arrays_in(content: bytes | mmap) -> dict[str, NDArray[Any]]:
+    """Read-only views of safetensors content. The library's own loader would copy it."""
+    body = 8 + int.from_bytes(content[:8], "little")
+    header = json.loads(content[8:body])
+    header.pop("__metadata__", None)
+    arrays = {}
+    for name, entry in header.items():
+        kind = "?" if entry["dtype"] == "BOOL" else f"{_NUMPY_KINDS[entry['dtype'][0]]}{int(entry['dtype'][1:]) // 8}"
+        arrays[name] = np.ndarray(entry["shape"], kind, content, body + entry["data_offsets"][0])
+    return arrays

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from ccbert_hook.errors import CcbertError
 
 if TYPE_CHECKING:
-    from ccbert_hook.encoding.encoder import Window
     from ccbert_hook.model.bundle import Bundle
-    from ccbert_hook.model.network import Array, Outputs
+    from ccbert_hook.model.encoding import Array, Window
+    from ccbert_hook.model.network import Outputs
     from ccbert_hook.model.numpy_backend import NumpyBackend
     from ccbert_hook.model.torch_backend import TorchBackend
 

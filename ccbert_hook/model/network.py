@@ -1,13 +1,13 @@
 """CCBERT and its heads, written once over the few operations that NumPy and torch spell differently."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from ccbert_hook.encoding.measures import FACTS, MEASURES
-from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
 from ccbert_hook.model.config import Architecture
+from ccbert_hook.model.encoding import Array, Batch
+from ccbert_hook.model.measures import FACTS, MEASURES
+from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
 
-Array = Any  # a NumPy array or a torch tensor
 Shapes = dict[str, tuple[int, ...]]
 NORM_EPSILON = 1e-5
 _HEAD_WIDTH = 128
@@ -23,16 +23,6 @@ class Operations(Protocol):
     def dropout(self, x: Array) -> Array: ...
     def concatenate(self, parts: Sequence[Array]) -> Array: ...
     def mean(self, x: Array, included: Array) -> Array: ...
-
-
-class Batch(NamedTuple):
-    """Windows by units, but for the measures."""
-
-    old: Array
-    new: Array
-    action: Array
-    present: Array  # False on padding
-    measures: Array
 
 
 class Outputs(NamedTuple):

@@ -6,10 +6,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from ccbert_hook.encoding.encoder import Window
-from ccbert_hook.model.batching import as_read_by, pad
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Network, Outputs
+from ccbert_hook.model.encoding import Array, Batch, Window, as_read_by, pad
+from ccbert_hook.model.network import NORM_EPSILON, Network, Outputs
 
 _MAX_THREADS = 8
 _Result = TypeVar("_Result")

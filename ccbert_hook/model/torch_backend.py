@@ -1,20 +1,23 @@
 """The network on torch, for CUDA and for training."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from ccbert_hook.encoding.encoder import Window
-from ccbert_hook.model.batching import as_read_by, pad
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.gpu_memory import BatchSize, GpuFullError
-from ccbert_hook.model.network import NORM_EPSILON, Array, Batch, Network, Outputs
+from ccbert_hook.model.encoding import Array, Batch, Window, as_read_by, pad
+from ccbert_hook.model.network import NORM_EPSILON, Network, Outputs
 
 WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
 _LENGTH_STEP = 16
+_Rows = NDArray[np.intp]
+_Result = TypeVar("_Result")
 
 
 class TorchOperations:
@@ -96,3 +99,32 @@ class TorchBackend:
         for indexes, outputs in self._batch_size.each(np.argsort([len(one.units) for one in windows]), run_batch):
             rows.update(zip(indexes.tolist(), zip(*outputs, strict=True), strict=True))
         return [rows[index] for index in range(len(windows))]
+
+
+class GpuFullError(CcbertError):
+    def __init__(self) -> None:
+        super().__init__("the GPU has too little free memory; free some, or use --device cpu.")
+
+
+class BatchSize:
+    """Shrinks batches until they fit the GPU's memory. Once halved, it stays so."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def each(self, rows: _Rows, work: Callable[[_Rows], _Result]) -> Iterator[tuple[_Rows, _Result]]:
+        """Each batch of `rows`, in order, with what `work` makes of it."""
+        while len(rows):
+            batch = rows[: self.size]
+            try:
+                result = work(batch)
+            except torch.OutOfMemoryError:
+                self.halve(len(batch))
+            else:
+                yield batch, result
+                rows = rows[len(batch) :]
+
+    def halve(self, failed: int) -> None:
+        if failed == 1:
+            raise GpuFullError from None
+        self.size = (failed + 1) // 2

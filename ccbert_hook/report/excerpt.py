@@ -6,7 +6,7 @@ from rapidfuzz.distance import Indel
 from rich.text import Text
 
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 
 _TOKEN = re.compile(r"\w+|[<>=!&|+*/-]+|\S")
 _STYLES = {ADDED: "green", REMOVED: "red", CONTEXT: "dim"}

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ccbert_hook.assess.assessment import Assessment, Finding, ScoredHunk
-from ccbert_hook.report.printable import valid_unicode
+from ccbert_hook.results import Assessment, Finding, ScoredHunk
+from ccbert_hook.text import valid_unicode
 
 SCHEMA = 1
 

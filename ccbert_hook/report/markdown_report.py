@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
-from ccbert_hook.dismissals import SHARED_NAME
 from ccbert_hook.git.change import CONTEXT, Hunk
+from ccbert_hook.policy.dismissals import SHARED_NAME
 from ccbert_hook.report import wording
-from ccbert_hook.report.printable import printable
+from ccbert_hook.results import Assessment, Level, ScoredHunk
+from ccbert_hook.text import SHORT_ID, count, printable, shortened
 
 _MAX_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 _MAX_HUNKS, _MAX_NOTES = 3, 10
@@ -34,7 +34,7 @@ def markdown_report(assessments: Iterable[Assessment]) -> str:
     sections.sort(key=lambda section: list(Level).index(section[0]), reverse=True)
     for shown, (_, section) in enumerate(sections):
         if sum(map(len, blocks)) + len(section) > _MAX_CHARACTERS:
-            blocks.append(f"And {wording.count(len(sections) - shown, 'more change')} with warnings.")
+            blocks.append(f"And {count(len(sections) - shown, 'more change')} with warnings.")
             break
         blocks.append(section)
     if sections:
@@ -44,8 +44,8 @@ def markdown_report(assessments: Iterable[Assessment]) -> str:
 
 def _section(assessment: Assessment) -> Iterator[str]:
     is_commit = re.fullmatch("[0-9a-f]{40,64}", assessment.id)
-    name = assessment.id[: wording.SHORT_ID] if is_commit else assessment.id
-    yield f"### {_code(wording.shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
+    name = assessment.id[:SHORT_ID] if is_commit else assessment.id
+    yield f"### {_code(shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
     if assessment.level.reaches(Level.ELEVATED):
         verdict = f"**{assessment.level.title()} risk:** {wording.warning_verdict(assessment)}."
         yield f"{verdict} {wording.standing_note(assessment)}".strip()
@@ -70,9 +70,7 @@ def _hunk(scored: ScoredHunk) -> Iterator[str]:
 
 def _diff(hunk: Hunk, focus: int) -> str:
     lines = hunk.lines[max(focus - _LINES_AROUND, 0) : focus + _LINES_AROUND + 1]
-    text = "\n".join(
-        origin + printable(wording.shortened(text.expandtabs(4), _LINE_CHARACTERS)) for origin, text in lines
-    )
+    text = "\n".join(origin + printable(shortened(text.expandtabs(4), _LINE_CHARACTERS)) for origin, text in lines)
     fence = _fence(text, 3)
     return f"{fence}diff\n{text}\n{fence}"
 

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from ccbert_hook.assess.assessment import Assessment, Kind, Level, ScoredHunk
 from ccbert_hook.report import wording
-from ccbert_hook.report.printable import printable, valid_unicode
+from ccbert_hook.results import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.text import printable, valid_unicode
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RISK = "risky-change"

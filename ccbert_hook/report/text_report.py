@@ -4,9 +4,9 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 
-from ccbert_hook.assess.assessment import Assessment, Level
 from ccbert_hook.report import wording
-from ccbert_hook.report.printable import printable
+from ccbert_hook.results import Assessment, Level
+from ccbert_hook.text import SHORT_ID, printable, shortened
 
 _SUBJECT_CHARACTERS = 68
 _VERDICT_CHARACTERS = 16
@@ -44,13 +44,13 @@ def print_commits(assessments: Iterable[Assessment], verbose: bool, is_push: boo
             continue
         if was_long or (is_long and has_printed):
             print()
-        short_id, subject = assessment.id[: wording.SHORT_ID], printable(assessment.subject)
+        short_id, subject = assessment.id[:SHORT_ID], printable(assessment.subject)
         if is_long:
-            print(f"{short_id} {wording.shortened(subject, _SUBJECT_CHARACTERS)}")
+            print(f"{short_id} {shortened(subject, _SUBJECT_CHARACTERS)}")
             _print_change(assessment, "", verbose, tells_of_history=False)
         else:
             verdict = wording.brief_verdict(assessment).ljust(_VERDICT_CHARACTERS)
-            print(f"{short_id} {verdict} {wording.shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
+            print(f"{short_id} {verdict} {shortened(subject, _SUBJECT_CHARACTERS - _VERDICT_CHARACTERS)}")
         has_printed, was_long = True, is_long
     if not levels:
         print(f"ccbert: nothing to score: the {'push holds no new' if is_push else 'range holds no'} commits")
@@ -63,7 +63,7 @@ def print_commits(assessments: Iterable[Assessment], verbose: bool, is_push: boo
 def _how_to_dismiss() -> str:
     from shutil import which
 
-    from ccbert_hook.dismissals import SHARED_NAME
+    from ccbert_hook.policy.dismissals import SHARED_NAME
 
     # pre-commit puts the program on the hook's PATH, but not on the user's.
     if which("ccbert-hook") and "PRE_COMMIT" not in os.environ:

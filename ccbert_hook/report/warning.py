@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from ccbert_hook.assess.assessment import Assessment, Level, ScoredHunk
-from ccbert_hook.assess.identity import edited_lines
 from ccbert_hook.report import wording
 from ccbert_hook.report.excerpt import excerpt
-from ccbert_hook.report.printable import printable
+from ccbert_hook.results import Assessment, Level, ScoredHunk, edited_lines
+from ccbert_hook.text import percent, printable
 
 _SCREEN_ROWS = 22  # the advice on dismissing follows
 _LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4))  # hunks, and rows of code for each; the first that fits is taken
@@ -54,7 +53,7 @@ def _heading(assessment: Assessment, label: str, note: str) -> Iterator[Text]:
 def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_code: int) -> Iterator[Text]:
     # Beside a rate measured here, the shipped model's percentages would only confuse.
     has_share = not scored.findings and not (assessment.standing and assessment.standing.rate)
-    share = f"  risk {wording.percent(scored.risk)}" if has_share else ""
+    share = f"  risk {percent(scored.risk)}" if has_share else ""
     place, others = f"{printable(scored.path)}:{scored.line}", wording.other_suspects(scored)
     yield Text.assemble((place, "bold"), others and f" ({others})", share, (f"  id {scored.id}", "dim"))
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 
-from ccbert_hook.assess.assessment import Assessment, Kind, Level, ScoredHunk
 from ccbert_hook.git.change import REMOVED, Reason
+from ccbert_hook.results import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.text import SHORT_ID, cite, count, percent
 
-SHORT_ID = 9
-_CITED_CHARACTERS = 100
 _NOTABLE_FACTOR = 1.25
 _NAMED_SKIPS = 2
 _NAMED_SUSPECTS, _SHARE_OF_TOP_SUSPECT = 2, 0.5
@@ -36,22 +35,6 @@ _CHECKS = (
     ),
     (r"\b(None|null|nil|NULL|undefined)\b", "every use of a value that may be missing."),
 )
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def percent(probability: float) -> str:
-    return "<1%" if probability < 0.005 else f"{min(probability, 0.99):.0%}"
-
-
-def shortened(text: str, characters: int) -> str:
-    return text if len(text) <= characters else text[: characters - 3] + "..."
-
-
-def cite(commit_id: str, subject: str) -> str:
-    return f'{commit_id[:SHORT_ID]} "{shortened(subject, _CITED_CHARACTERS)}"'
 
 
 def tally(levels: Counter[Level], noun: str) -> str:

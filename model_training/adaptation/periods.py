@@ -6,8 +6,8 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import find_commit, require_head
 from ccbert_hook.history.labels import is_mature
-from ccbert_hook.report.progress import with_progress
-from ccbert_hook.settings import Settings
+from ccbert_hook.policy.settings import Settings
+from ccbert_hook.progress import with_progress
 from model_training.corpus.examples import Example
 from model_training.corpus.mining import Wanted, mine
 from model_training.labelled.commits import commit_times

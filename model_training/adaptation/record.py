@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
-from ccbert_hook.adapted import RECORD
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.bundle import Bundle, load_bundle, write_atomically
+from ccbert_hook.model.bundle import Bundle, load_bundle
+from ccbert_hook.policy.adapted import RECORD
+from ccbert_hook.storage import write_atomically
 from model_training.corpus.examples import Example, read_examples, write_examples
 
 FORMAT = 1

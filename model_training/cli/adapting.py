@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from ccbert_hook.adapted import RECORD, adapted_model
 from ccbert_hook.cli.arguments import horizon_option
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.report.printable import printable
+from ccbert_hook.policy.adapted import RECORD, adapted_model
+from ccbert_hook.text import printable
 from model_training.cli import options
 
 
@@ -19,18 +19,18 @@ from model_training.cli import options
 @options.device
 def adapt(restore: bool, commits: int, horizon_days: int | None, device: str) -> None:
     """Updates this repository's own model from its history, if that makes it better."""
-    from ccbert_hook.cli.configured import configured
+    from ccbert_hook.cli.arguments import configured
     from ccbert_hook.git.repository import Repository
     from model_training.adaptation.periods import new_periods
     from model_training.adaptation.record import load_adapted
-    from model_training.adaptation.shelf import locked_shelf
+    from model_training.adaptation.versions import locked_versions
 
     with (
         configured(Repository(), horizon_days=horizon_days) as (repository, settings),
-        locked_shelf(repository.state_folder, settings.model) as shelf,
+        locked_versions(repository.state_folder, settings.model) as versions,
     ):
         if restore:
-            shelf.restore()
+            versions.restore()
             folder = adapted_model(repository.state_folder, settings.model) or settings.model
             print(f"Restored {printable(load_adapted(folder).bundle.name)}.")
             return
@@ -50,7 +50,7 @@ def adapt(restore: bool, commits: int, horizon_days: int | None, device: str) ->
         if not update.is_better:
             print(f"The update is no better, so {old} stays.")
             return
-        shelf.adopt(update.model)
+        versions.adopt(update.model)
         print(f"Adopted {new}; `ccbert-train adapt --restore` brings back {old}.")
         print("Levels belong to one model, so run `ccbert-hook learn` again if you had.")
 
@@ -60,7 +60,7 @@ def adapt(restore: bool, commits: int, horizon_days: int | None, device: str) ->
 @click.option("--with-exemplars", is_flag=True, help="Include the remembered commits, which are source code.")
 def export(folder: Path, with_exemplars: bool) -> None:
     """Copies this repository's adapted model to FOLDER, for a team to name in its settings."""
-    from ccbert_hook.cli.configured import configured
+    from ccbert_hook.cli.arguments import configured
     from ccbert_hook.git.repository import Repository
     from model_training.adaptation.record import load_adapted
 

@@ -63,14 +63,14 @@ def continual(
     from model_training.continual.results import Result, write_results
     from model_training.continual.streams import stream_of_files, streams_of_corpus
     from model_training.corpus.layout import open_corpus
-    from model_training.tasks.schedules import schedule_for
+    from model_training.presets import schedule_for
 
     start = load_bundle(init)
     if is_corpus:
         material, streams = streams_of_corpus(open_corpus(data[0]), start, by or _STREAMS, device)
         schedule = HEADS_SCHEDULE
     else:
-        from model_training.labelled.loading import encode_set
+        from model_training.labelled.encoding import encode_set
 
         sets = {str(path): encode_set(task, path, repositories, clones, start, None) for path in data}
         held_out = encode_set(task, unseen, repositories, clones, start, None) if unseen else None

@@ -84,10 +84,9 @@ def _finetune(
             schedule = options.schedule_with(DEFECT_SCHEDULE, settings)
             finetune_defect(open_corpus(data), start, schedule, out, name, device, compiled)
             return
-        from model_training.labelled.loading import encode_set
-        from model_training.tasks.experiment import Experiment
-        from model_training.tasks.labelled import finetune_on_labels
-        from model_training.tasks.schedules import schedule_for
+        from model_training.labelled.encoding import encode_set
+        from model_training.presets import schedule_for
+        from model_training.tasks.experiment import Experiment, finetune_on_labels
 
         with processes.first_then_others():  # which may clone
             examples = encode_set(task, data, repositories, clones, start, limit)

@@ -10,7 +10,7 @@ import click
 
 from ccbert_hook.cli.arguments import patch_content
 from ccbert_hook.model.devices import switch_off_library_threads
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 from model_training.cli import options
 from model_training.reproduction.plan import BENCHMARKS, SCALES
 

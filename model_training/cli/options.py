@@ -10,7 +10,7 @@ import click
 from ccbert_hook.cli.arguments import together
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.devices import cuda_is_available, require_cuda
-from ccbert_hook.settings import DEVICES
+from ccbert_hook.policy.settings import DEVICES
 from model_training.corpus.manifest import DEFAULT_MANIFEST
 from model_training.presets import Schedule
 

@@ -7,10 +7,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from ccbert_hook.assess.probability import Floats
-from model_training.batches import Indexes
+from ccbert_hook.model.risk import Floats
+from model_training.batches import Flags, Indexes
 from model_training.continual.methods import Method
-from model_training.evaluation.metrics import Flags
 
 Memory = list[Indexes]  # the exemplars of each set so far, those to keep longest first
 _CANDIDATES_PER_PLACE = 5

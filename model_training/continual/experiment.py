@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ccbert_hook.model.bundle import Bundle, write_atomically
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.storage import write_atomically
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights, require_same_settings, weights_checksum
 from model_training.continual.exemplars import Memory

@@ -10,15 +10,15 @@ import torch
 from sklearn.feature_extraction.text import TfidfTransformer
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.network import Network
+from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import TorchOperations
-from model_training.batches import Indexes
+from model_training.batches import Flags, Indexes
 from model_training.checkpoint import Weights
 from model_training.continual.exemplars import Memory, choose_exemplars, remembered, share_of_memory
 from model_training.continual.methods import Method
-from model_training.evaluation.metrics import Flags, selection_score
+from model_training.evaluation.metrics import selection_score
 from model_training.loop import train
 from model_training.presets import Schedule
 

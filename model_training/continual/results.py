@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 from model_training.continual.experiment import Run
 from model_training.continual.methods import METHODS
 from model_training.continual.streams import Material, Stream

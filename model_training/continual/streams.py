@@ -16,8 +16,8 @@ from model_training.checkpoint import Weights
 from model_training.continual.learning import Learner
 from model_training.corpus.layout import Corpus, language_key
 from model_training.dataset import Dataset
-from model_training.labelled.examples import Examples, joined_sets
 from model_training.labelled.folds import Fold, folds_of
+from model_training.labelled.labelled_set import LabelledSet, joined_sets
 from model_training.loop import initial_weights
 from model_training.tasks.calibration import calibration_sample
 from model_training.tasks.classification import Classification, classifier_weights
@@ -71,7 +71,7 @@ def streams_of_corpus(
 
 
 def stream_of_files(
-    sets: dict[str, Examples], unseen: Examples | None, task: Task, start: Bundle, device: str
+    sets: dict[str, LabelledSet], unseen: LabelledSet | None, task: Task, start: Bundle, device: str
 ) -> tuple[Material, dict[str, Stream]]:
     """Each file is divided as `finetune` divides it, or as its first fold."""
     data = joined_sets([*sets.values(), *([unseen] if unseen else [])])

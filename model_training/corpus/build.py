@@ -18,7 +18,7 @@ from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.history import database
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.devices import switch_off_library_threads
-from ccbert_hook.report.printable import printable
+from ccbert_hook.text import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
 from model_training.corpus.layout import FORMAT, ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from ccbert_hook.encoding.encoder import EncodedHunk
-from ccbert_hook.encoding.reformatting import is_only_laid_out
-from ccbert_hook.encoding.substance import substance_of
 from ccbert_hook.git.change import CONTEXT, FileChange
-from ccbert_hook.history.cores import core_of
+from ccbert_hook.history.keys import net_edit
+from ccbert_hook.model.encoding import EncodedHunk
+from ccbert_hook.syntax.reformatting import is_only_laid_out
+from ccbert_hook.syntax.substance import substance_of
 from model_training.corpus.layout import COSMETICS
 
 
@@ -15,7 +15,7 @@ def cosmetic_kind(files: Sequence[FileChange], hunks: Sequence[EncodedHunk]) -> 
     languages = {file.path: file.language for file in files}
     if not any(one.code.written or one.code.erased for one in hunks):
         # Imports, brackets and Python's indentation are not counted as written, but they do matter.
-        if not all(core_of(one.hunk, one.code, languages[one.path]).is_empty for one in hunks):
+        if not all(net_edit(one.hunk, one.code, languages[one.path]).is_empty for one in hunks):
             return 0
         return 1 + COSMETICS.index("formatting" if all(map(_keeps_its_text, hunks)) else "comments")
     if any(

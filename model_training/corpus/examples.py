@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from ccbert_hook.assess.probability import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
-from ccbert_hook.encoding.measures import Facts
 from ccbert_hook.git.change import FileChange, Hunk, Line
+from ccbert_hook.model.measures import Facts
+from ccbert_hook.model.risk import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
+from ccbert_hook.storage import replacing
 
 
 @dataclass(slots=True)
@@ -31,8 +32,7 @@ class Example:
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
-    partial = path.with_suffix(".partial")
-    with gzip.open(partial, "wt", compresslevel=1) as out:
+    with replacing(path) as stored, gzip.open(stored, "wt", compresslevel=1) as out:
         for example in examples:
             files = [
                 (file.path, file.language, [(hunk.old_start, hunk.new_start, hunk.lines) for hunk in file.hunks])
@@ -40,7 +40,6 @@ def write_examples(path: Path, examples: Iterable[Example]) -> None:
             ]
             row = {field.name: getattr(example, field.name) for field in fields(example)}
             out.write(json.dumps(row | {"files": files}) + "\n")
-    partial.replace(path)
 
 
 def read_examples(path: Path) -> Iterator[Example]:

@@ -3,17 +3,21 @@
 import json
 import mmap
 import zlib
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
-from ccbert_hook.encoding.vocabulary import Vocabulary
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.model.bundle import Bundle, write_atomically
+from ccbert_hook.model.bundle import Bundle, arrays_in
 from ccbert_hook.model.config import Architecture
-from ccbert_hook.model.stored_arrays import arrays_in
+from ccbert_hook.model.encoding import Window
+from ccbert_hook.model.units import EQUAL
+from ccbert_hook.model.vocabulary import Vocabulary
+from ccbert_hook.storage import write_atomically
 
 FORMAT = 3  # 1 and 2 lack history, so they serve only for pre-training
 # A unit's `flags` hold its action in the low bits.
@@ -23,6 +27,8 @@ UNLABELLED = -1
 MUTATIONS = ("dropped_guard", "flipped_condition")
 COSMETICS = ("comments", "formatting", "renaming")
 ID_DIGITS = 12
+_UNIT_TYPES = {"unit.old": np.uint16, "unit.new": np.uint16, "unit.flags": np.uint8}
+_WINDOW_TYPES = {"window.length": np.int16, "window.measures": np.float16}
 
 
 @dataclass(frozen=True)
@@ -110,3 +116,33 @@ def open_corpus(folder: Path) -> Corpus:
     vocabulary = (folder / "vocabulary.json").read_text(encoding="utf-8")
     architecture = Architecture(**index["architecture"])
     return Corpus(folder, index["preset"], architecture, vocabulary, index["roles"], index.get("parts", {}))
+
+
+class Columns:
+    """Gathers a shard's arrays, which are named `table.column`."""
+
+    def __init__(self, own_types: Mapping[str, type]) -> None:
+        self._types = {**_WINDOW_TYPES, **own_types}
+        self._rows: dict[str, list[Any]] = {name: [] for name in self._types}
+        self._units = {name: bytearray() for name in _UNIT_TYPES}
+
+    def count(self, column: str) -> int:
+        return len(self._rows[column])
+
+    def add_window(self, window: Window, marks: NDArray[np.uint8] | int = 0, **row: Any) -> None:
+        units = window.units
+        # An equal unit's old token is its new one. Zeros there compress better.
+        parts = (np.where(units.action == EQUAL, 0, units.old), units.new, units.action | marks)
+        for (name, kind), part in zip(_UNIT_TYPES.items(), parts, strict=True):
+            self._units[name] += part.astype(kind).tobytes()
+        self.add_row("window", length=len(units), measures=window.measures, **row)
+
+    def add_row(self, table: str, **row: Any) -> None:
+        for column, value in row.items():
+            self._rows[f"{table}.{column}"].append(value)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        units: dict[str, NDArray[Any]] = {
+            name: np.frombuffer(self._units[name], kind) for name, kind in _UNIT_TYPES.items()
+        }
+        return units | {name: np.asarray(rows, dtype=self._types[name]) for name, rows in self._rows.items()}

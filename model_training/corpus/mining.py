@@ -13,7 +13,7 @@ from ccbert_hook.git.clone import shallow_boundary
 from ccbert_hook.git.files import Versions, read_versions, source_file
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.git.listing import Commit
-from ccbert_hook.git.objects import ObjectReader
+from ccbert_hook.git.process import ObjectReader
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.git.walking import unknown_commits

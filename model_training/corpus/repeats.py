@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from ccbert_hook.model.bundle import write_atomically
+from ccbert_hook.storage import write_atomically
 from model_training.corpus.layout import Corpus, map_shard, repeats_path
 
 

@@ -10,12 +10,12 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from ccbert_hook.encoding.encoder import EncodedHunk, Window, all_windows, encode_files
-from ccbert_hook.encoding.measures import FACTS, as_input
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
-from ccbert_hook.model.bundle import Bundle, write_atomically
-from model_training.corpus.columns import Columns
+from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.encoding import EncodedHunk, Window, all_windows, encode_files
+from ccbert_hook.model.measures import FACTS, as_input
+from ccbert_hook.storage import write_atomically
 from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example, read_examples
 from model_training.corpus.layout import (
@@ -24,6 +24,7 @@ from model_training.corpus.layout import (
     ON_REWRITTEN_LINE,
     ON_WRITTEN_LINE,
     UNLABELLED,
+    Columns,
     Corpus,
     language_key,
 )

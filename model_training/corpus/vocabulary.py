@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tokenizers import Regex, Tokenizer, models, pre_tokenizers, trainers
 
-from ccbert_hook.encoding.vocabulary import SPECIAL_TOKENS, Vocabulary, as_model_text
+from ccbert_hook.model.vocabulary import SPECIAL_TOKENS, Vocabulary, as_model_text
 from model_training.corpus.examples import read_examples
 from model_training.presets import Preset
 

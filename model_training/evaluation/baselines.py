@@ -13,10 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from ccbert_hook.assess.probability import Floats
+from ccbert_hook.model.risk import Floats
 from model_training.evaluation.metrics import selection_score
-from model_training.labelled.examples import Examples
 from model_training.labelled.folds import Fold
+from model_training.labelled.labelled_set import LabelledSet
 from model_training.presets import PRESETS
 from model_training.token_counts import token_counts
 from model_training.window_store import WindowStore
@@ -27,13 +27,13 @@ _PRIOR_COMMITS = 3  # a place with few commits stays near the overall rate
 _SUREST = 1e-4
 
 
-def lines_added(data: Examples, folds: Sequence[Fold]) -> Floats:
+def lines_added(data: LabelledSet, folds: Sequence[Fold]) -> Floats:
     """LApredict: a logistic regression on that one number, which also learns its direction."""
     features = np.log1p(data.columns["change.lines_added"].astype(np.float64).clip(0))[:, None]
     return np.concatenate([_fit_and_score(LogisticRegression(), features, data, fold) for fold in folds])
 
 
-def bag_of_tokens(data: Examples, folds: Sequence[Fold]) -> Floats:
+def bag_of_tokens(data: LabelledSet, folds: Sequence[Fold]) -> Floats:
     """Logistic regression on TF-IDF of added, removed and unchanged tokens, counted apart."""
     store = WindowStore([data.columns], _WIDEST, "cpu")
     counts = token_counts(store, data.columns["window.change"], len(data))
@@ -52,7 +52,7 @@ def bag_of_tokens(data: Examples, folds: Sequence[Fold]) -> Floats:
     return np.concatenate(scores)
 
 
-def measures_alone(data: Examples, folds: Sequence[Fold]) -> Floats:
+def measures_alone(data: LabelledSet, folds: Sequence[Fold]) -> Floats:
     """Boosted trees, a random forest and a logistic regression, on size and history."""
     models = (
         HistGradientBoostingClassifier(
@@ -69,7 +69,7 @@ def measures_alone(data: Examples, folds: Sequence[Fold]) -> Floats:
     return np.concatenate(scores)
 
 
-def past_defect_rates(data: Examples, fold: Fold) -> Floats:
+def past_defect_rates(data: LabelledSet, fold: Fold) -> Floats:
     """How often earlier training commits to the same files, folders and file endings were buggy."""
     commits: Counter[str] = Counter()
     buggy: Counter[str] = Counter()
@@ -96,6 +96,6 @@ def joined(*probabilities: Floats) -> Floats:
     return np.asarray(expit(logit(np.clip(probabilities, _SUREST, 1 - _SUREST)).mean(axis=0)))
 
 
-def _fit_and_score(model: Any, features: Any, data: Examples, fold: Fold) -> Floats:
+def _fit_and_score(model: Any, features: Any, data: LabelledSet, fold: Fold) -> Floats:
     model.fit(features[fold.training], data.labels[fold.training])
     return np.asarray(model.predict_proba(features[fold.test])[:, 1])

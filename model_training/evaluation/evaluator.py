@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ccbert_hook.assess.scorer import Scorer
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.scoring import Scorer
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training.corpus.build import build_corpus
 from model_training.corpus.manifest import Source

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccbert_hook.assess.probability import calibrated_risk
 from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.risk import calibrated_risk
+from model_training.batches import Flags
 from model_training.corpus.layout import COSMETICS, MUTATIONS
 from model_training.dataset import Dataset
-from model_training.evaluation.metrics import Figures, Flags, auc, mean, same_size_auc
+from model_training.evaluation.metrics import Figures, auc, mean, same_size_auc
 from model_training.evaluation.predictions import Predictions
 
 FALSE_ALARM_RATE = 0.02

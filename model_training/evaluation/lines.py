@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbert_hook.assess.assessment import ScoredHunk
-from ccbert_hook.assess.scorer import Scorer
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.labels import is_usual_size
+from ccbert_hook.model.scoring import Scorer
+from ccbert_hook.results import ScoredHunk
 from model_training.evaluation.metrics import Figures
 from model_training.labelled.commits import Located, locate
 from model_training.labelled.label_file import COMMIT_HEADINGS, Row

@@ -1,4 +1,4 @@
-"""Measures of ranking. NaN marks a figure that there are too few labels for."""
+"""Metrics of ranking. NaN marks a figure that there are too few labels for."""
 
 import math
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 
-from ccbert_hook.assess.probability import Floats
-from ccbert_hook.replay.measures import size_bands
+from ccbert_hook.backtest.metrics import size_bands
+from ccbert_hook.model.risk import Floats
+from model_training.batches import Flags
 
-Flags = NDArray[np.bool_]
 Figures = dict[str, float]
 
 

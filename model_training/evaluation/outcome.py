@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.config import Task
+from ccbert_hook.model.risk import Floats
 from model_training.batches import Indexes
 from model_training.evaluation import baselines
 from model_training.evaluation.metrics import Figures
 from model_training.evaluation.statistics import MODEL, Scored, compare
-from model_training.labelled.examples import Examples
 from model_training.labelled.folds import Fold
+from model_training.labelled.labelled_set import LabelledSet
 from model_training.outputs import write_csv, write_json
 
 DEVELOPER = "developer"
@@ -33,13 +33,13 @@ SCORER_TITLES = {
 @dataclass(frozen=True)
 class Outcome:
     task: Task
-    data: Examples
+    data: LabelledSet
     scored: Indexes
     scores: dict[str, Floats]
 
     @classmethod
     def beside_baselines(
-        cls, task: Task, data: Examples, folds: Sequence[Fold], scores: Mapping[str, Floats]
+        cls, task: Task, data: LabelledSet, folds: Sequence[Fold], scores: Mapping[str, Floats]
     ) -> "Outcome":
         scored = np.concatenate([fold.test for fold in folds])
         rivals = {

@@ -8,13 +8,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, unfix_evidence
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
-from ccbert_hook.model.network import Batch, Network
+from ccbert_hook.model.encoding import Batch
+from ccbert_hook.model.network import Network
+from ccbert_hook.model.risk import Floats, calibrated_risk, hazard, hazard_kept, unfix_evidence
 from model_training import processes
+from model_training.batches import Flags
 from model_training.dataset import Dataset
-from model_training.evaluation.metrics import Flags
 from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
 HEADS = ("model", "no_encoder", "no_history", "size_alone")

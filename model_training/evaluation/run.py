@@ -21,7 +21,7 @@ from model_training.outputs import write_csv, write_json
 
 _SCORERS = ("model", "no_encoder", "no_history", "size_alone", "lines_added")
 _BY_REPOSITORY = ("model", "no_encoder", "lines_added")
-_MEASURES = {
+_METRICS = {
     "commit_auc": "commit AUC",
     "same_size_auc": "same-size AUC",
     "hunk_auc": "hunk AUC",
@@ -59,9 +59,9 @@ def _tables(by_repository: dict[str, Figures], mean: Figures) -> tuple[Table, Ta
         scores = (f"{figures[f'commit_auc.{scorer}']:.3f}" for scorer in _BY_REPOSITORY)
         each.add_row(Text(name), f"{figures['commits']:,.0f}", f"{figures['buggy']:.1%}", *scores)
     together = Table("mean", *map(_spaced, _SCORERS), box=box.SIMPLE_HEAD)
-    for measure, title in _MEASURES.items():
-        if not math.isnan(mean[f"{measure}.model"]):
-            together.add_row(title, *(f"{mean[f'{measure}.{scorer}']:.3f}" for scorer in _SCORERS))
+    for metric, title in _METRICS.items():
+        if not math.isnan(mean[f"{metric}.model"]):
+            together.add_row(title, *(f"{mean[f'{metric}.{scorer}']:.3f}" for scorer in _SCORERS))
     return each, together
 
 

@@ -11,8 +11,9 @@ from scipy import stats
 from sklearn.metrics import average_precision_score, f1_score
 from sklearn.model_selection import StratifiedKFold
 
-from ccbert_hook.assess.probability import Floats
-from model_training.evaluation.metrics import Figures, Flags, auc
+from ccbert_hook.model.risk import Floats
+from model_training.batches import Flags
+from model_training.evaluation.metrics import Figures, auc
 
 MODEL = "model"
 Scored = tuple[Flags, Mapping[str, Floats]]  # labels, and each scorer's probabilities
@@ -29,7 +30,7 @@ def compare(sets: Sequence[Scored]) -> dict[str, Figures]:
     sliced = {name: np.concatenate([_sliced_auc(labels, scores[name]) for labels, scores in sets]) for name in scorers}
     compared = {}
     for name in scorers:
-        measured = [_measures(labels, scores[name]) for labels, scores in sets]
+        measured = [_metrics(labels, scores[name]) for labels, scores in sets]
         compared[name] = {key: float(np.mean([figures[key] for figures in measured])) for key in measured[0]}
         compared[name] |= _interval("auc", resampled[name])
     for name in scorers:
@@ -40,7 +41,7 @@ def compare(sets: Sequence[Scored]) -> dict[str, Figures]:
     return compared
 
 
-def _measures(labels: Flags, scores: Floats) -> Figures:
+def _metrics(labels: Flags, scores: Floats) -> Figures:
     return {
         "auc": auc(labels, scores),
         "average_precision": float(average_precision_score(labels, scores)) if labels.any() else math.nan,

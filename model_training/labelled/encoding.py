@@ -9,18 +9,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ccbert_hook.assess.classifier import spread_sample
-from ccbert_hook.encoding.encoder import all_windows, encode_files
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Change, Reason
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE
 from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.report.progress import with_progress
-from model_training.corpus.columns import Columns
+from ccbert_hook.model.config import Task
+from ccbert_hook.model.encoding import all_windows, encode_files
+from ccbert_hook.model.risk import spread_sample
+from ccbert_hook.progress import with_progress
+from model_training.corpus.layout import Columns
 from model_training.labelled.commits import locate, read_commits, sources_to_search
-from model_training.labelled.examples import Examples, Listing
-from model_training.labelled.label_file import KAMEI_MEASURES, Row
+from model_training.labelled.label_file import KAMEI_MEASURES, Row, read_commit_labels, read_patch_labels
+from model_training.labelled.labelled_set import LabelledSet, Listing
+from model_training.labelled.stable import label_by_trailers
 
 _SIZE_MEASURES = (
     *(f"{scope}_{size}" for scope in ("text", "source") for size in ("added", "removed", "written", "erased", "hunks")),
@@ -38,7 +40,7 @@ _PATHS_KEPT = 100
 _UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.MISSING: "the clone lacks its files"}
 
 
-def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> Examples:
+def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> LabelledSet:
     searched = {one.clone_in(clones): one.name for one in sources_to_search(rows, repositories, clones, "train")}
     located, missing = locate(rows, list(searched))
     names = list(searched.values())
@@ -63,7 +65,7 @@ def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Pat
     return encoder.examples(names)
 
 
-def encode_patches(rows: Sequence[Row], bundle: Bundle) -> Examples:
+def encode_patches(rows: Sequence[Row], bundle: Bundle) -> LabelledSet:
     encoder = _Encoder(rows, bundle)
     for row in with_progress(iter(rows), len(rows)):
         try:
@@ -109,14 +111,35 @@ class _Encoder:
         self._paths.append(paths[:_PATHS_KEPT])
         self.rows.append(replace(row, diff="", change_key=row.change_key or _edit_key(change)))
 
-    def examples(self, repositories: list[str]) -> Examples:
+    def examples(self, repositories: list[str]) -> LabelledSet:
         words = [[getattr(row, name) for row in self.rows] for name in ("id", "split", "bug", "tool", "change_key")]
         ids, splits, bugs, tools, change_keys = words
         listing = Listing(ids, splits, bugs, tools, change_keys, self._paths, repositories, self.not_found)
-        return Examples(listing, self._columns.arrays())
+        return LabelledSet(listing, self._columns.arrays())
 
 
 def _edit_key(change: Change) -> str:
     lines = (line for file in change.files for hunk in file.hunks for line in hunk.lines if line.origin != CONTEXT)
     edits = "".join(line.origin + "".join(line.text.split()) for line in lines)
     return hashlib.sha256((edits or change.id).encode()).hexdigest()[:16]
+
+
+def encode_set(
+    task: Task, data: Path, repositories: Sequence[str], clones: Path, bundle: Bundle, limit: int | None
+) -> LabelledSet:
+    if task == "bug-fix" and data.is_dir():
+        return encode_commits(_sample(label_by_trailers(data), limit), repositories or [str(data)], clones, bundle)
+    if data.is_dir():
+        raise CcbertError(f"{data} is a folder; give --data the file that lists the labelled patches.")
+    if task == "patch-correctness":
+        return encode_patches(_sample(read_patch_labels(data), limit), bundle)
+    return encode_commits(_sample(read_commit_labels(data), limit), repositories, clones, bundle)
+
+
+def _sample(rows: list[Row], limit: int | None) -> list[Row]:
+    """Keeps the labels' proportions and the rows' order."""
+    if not limit or limit >= len(rows):
+        return rows
+    classes = [np.flatnonzero([row.label == label for row in rows]) for label in (False, True)]
+    kept = [np.random.default_rng(0).permutation(one)[: round(len(one) * limit / len(rows))] for one in classes]
+    return [rows[index] for index in np.sort(np.concatenate(kept))]

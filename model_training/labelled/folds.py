@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedGroupKFold
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Task
 from model_training.batches import Indexes
-from model_training.labelled.examples import Examples
 from model_training.labelled.label_file import TEST, TRAIN, VALIDATION
+from model_training.labelled.labelled_set import LabelledSet
 
 FOLDS = 5
 _INNER_FOLDS = 10
@@ -23,7 +23,7 @@ class Fold(NamedTuple):
     test: Indexes
 
 
-def folds_of(data: Examples, task: Task, by_bug: bool = False) -> list[Fold]:
+def folds_of(data: LabelledSet, task: Task, by_bug: bool = False) -> list[Fold]:
     """One fold for a set that has its own split or is divided by time, and otherwise five."""
     if any(data.listing.splits):
         folds = [_as_listed(data)]
@@ -41,13 +41,13 @@ def folds_of(data: Examples, task: Task, by_bug: bool = False) -> list[Fold]:
     return folds
 
 
-def whole_set(data: Examples, by_bug: bool) -> Fold:
+def whole_set(data: LabelledSet, by_bug: bool) -> Fold:
     """For the model that is kept. The folds only measure the method."""
     everything = np.arange(len(data))
     return Fold(*_stratified(data, _groups(data, by_bug), everything, _INNER_FOLDS)[0], everything[:0])
 
 
-def _as_listed(data: Examples) -> Fold:
+def _as_listed(data: LabelledSet) -> Fold:
     splits = np.array(data.listing.splits)
     training, validation, test = (np.flatnonzero(splits == name) for name in (TRAIN, VALIDATION, TEST))
     if not (len(training) and len(test)):
@@ -59,13 +59,13 @@ def _as_listed(data: Examples) -> Fold:
     return Fold(training, validation, test)
 
 
-def _groups(data: Examples, by_bug: bool) -> Sequence[str]:
+def _groups(data: LabelledSet, by_bug: bool) -> Sequence[str]:
     if by_bug and not all(data.listing.bugs):
         raise CcbertError("some patches name no `bug`; add that field, or leave out --folds-by-bug.")
     return data.listing.bugs if by_bug else data.listing.change_keys
 
 
-def _stratified(data: Examples, groups: Sequence[str], among: Indexes, count: int) -> list[tuple[Indexes, Indexes]]:
+def _stratified(data: LabelledSet, groups: Sequence[str], among: Indexes, count: int) -> list[tuple[Indexes, Indexes]]:
     labels, grouped = data.labels[among], np.array(groups)[among]
     count = min(count, *(len(set(grouped[labels == label])) for label in (False, True)))
     if count < 2:
@@ -74,7 +74,7 @@ def _stratified(data: Examples, groups: Sequence[str], among: Indexes, count: in
     return [(among[rest], among[held_out]) for rest, held_out in parts if len(held_out)]
 
 
-def _too_few(data: Examples) -> CcbertError:
+def _too_few(data: LabelledSet) -> CcbertError:
     positive = int(data.labels.sum())
     return CcbertError(
         f"{positive:,} examples labelled 1 and {len(data) - positive:,} labelled 0 do not give both labels to train "

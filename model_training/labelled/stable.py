@@ -10,7 +10,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change, Reason
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.fixes import FIXES_TRAILER
-from ccbert_hook.report.progress import with_progress
+from ccbert_hook.progress import with_progress
 from model_training.labelled.commits import messages_oldest_first, read_commits
 from model_training.labelled.label_file import Row
 

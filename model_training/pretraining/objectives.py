@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ccbert_hook.encoding.units import EQUAL, HIDDEN_ACTION
-from ccbert_hook.encoding.vocabulary import MASK, NULL
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
-from ccbert_hook.model.network import Batch, Network, Shapes, linear_shapes, norm_shapes
+from ccbert_hook.model.encoding import Batch
+from ccbert_hook.model.network import Network, Shapes, linear_shapes, norm_shapes
+from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
+from ccbert_hook.model.vocabulary import MASK, NULL
 from model_training.presets import OBJECTIVE_NAMES
 
 

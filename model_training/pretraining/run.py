@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, encoder_shapes
+from ccbert_hook.model.risk import Floats
 from model_training import processes
 from model_training.batches import Indexes, shuffled_batches
 from model_training.corpus.layout import Corpus

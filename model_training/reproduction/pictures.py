@@ -14,7 +14,7 @@ from ccbert_hook.model.torch_backend import bundle_network
 from model_training.batches import Indexes
 from model_training.evaluation.outcome import DEVELOPER, SCORER_TITLES, Outcome
 from model_training.evaluation.statistics import MODEL
-from model_training.labelled.examples import Examples
+from model_training.labelled.labelled_set import LabelledSet
 from model_training.reproduction.plan import BENCHMARKS
 from model_training.tasks.classification import window_vectors
 from model_training.window_store import WindowStore
@@ -52,7 +52,7 @@ def draw_curves(outcomes: Mapping[str, Outcome], path: Path) -> None:
     figure.savefig(path, dpi=80)
 
 
-def draw_vectors(models: Mapping[str, Bundle], data: Examples, held_out: Indexes, device: str, path: Path) -> None:
+def draw_vectors(models: Mapping[str, Bundle], data: LabelledSet, held_out: Indexes, device: str, path: Path) -> None:
     """Patches that fine-tuning saw separate by being learnt, so they are drawn faintly."""
     shown = np.flatnonzero(data.has_text)
     correct, by_developer = data.labels[shown], np.array(data.listing.tools)[shown] == DEVELOPER
@@ -77,7 +77,7 @@ def draw_vectors(models: Mapping[str, Bundle], data: Examples, held_out: Indexes
 
 
 @torch.no_grad()
-def _vectors(bundle: Bundle, data: Examples, changes: Indexes, device: str) -> np.ndarray:
+def _vectors(bundle: Bundle, data: LabelledSet, changes: Indexes, device: str) -> np.ndarray:
     store = WindowStore([data.columns], bundle.architecture, device)
     vectors = window_vectors(bundle_network(bundle, device), store, np.arange(len(store.lengths))).cpu().numpy()
     return np.stack([vectors[data.windows_of(change)].mean(axis=0) for change in changes])

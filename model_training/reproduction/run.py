@@ -12,16 +12,15 @@ from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import Source
 from model_training.evaluation.outcome import Outcome
 from model_training.evaluation.statistics import MODEL
-from model_training.labelled.examples import Examples, load_examples
 from model_training.labelled.folds import folds_of
+from model_training.labelled.labelled_set import LabelledSet, load_examples
 from model_training.log import cost_of
-from model_training.presets import PRESETS
+from model_training.presets import PRESETS, schedule_for
 from model_training.pretraining.run import pretrain
 from model_training.reproduction import pictures
 from model_training.reproduction.plan import ABLATIONS, BENCHMARKS, CCMLM, Scale
 from model_training.reproduction.results import write_results
 from model_training.tasks.experiment import Experiment, fold_folders
-from model_training.tasks.schedules import schedule_for
 
 _UNTRAINED = "no_pretraining"
 
@@ -36,14 +35,14 @@ class Reproduction:
         else:
             self._untrained = replace(load_bundle(), weights={})
 
-    def encoded_sets(self, names: Sequence[str], data: Path, clones: Path) -> dict[str, Examples]:
+    def encoded_sets(self, names: Sequence[str], data: Path, clones: Path) -> dict[str, LabelledSet]:
         files = {name: data / below for name in names if (below := BENCHMARKS[name].file)}
         for file in files.values():
             if not file.is_file():
                 raise CcbertError(f"{file} is missing; put it there, or choose other sets with --only.")
         return {name: self._encoded(name, files.get(name), clones) for name in names}
 
-    def run(self, sets: Mapping[str, Examples]) -> None:
+    def run(self, sets: Mapping[str, LabelledSet]) -> None:
         folds = {name: folds_of(data, BENCHMARKS[name].task, BENCHMARKS[name].by_bug) for name, data in sets.items()}
         encoders = self._encoders()
         outcomes, costs = {}, {}
@@ -69,14 +68,14 @@ class Reproduction:
             pictures.draw_curves(outcomes, self._out / "curves.png")
             print(write_results(self._origin(), outcomes, costs, self._out), end="")
 
-    def _encoded(self, name: str, file: Path | None, clones: Path) -> Examples:
+    def _encoded(self, name: str, file: Path | None, clones: Path) -> LabelledSet:
         benchmark, bundle = BENCHMARKS[name], self._untrained
         limit = self._scale.limit or self._scale.limits.get(name)
         key = zlib.crc32(f"{bundle.architecture}{bundle.vocabulary.definition}".encode())
         key = zlib.crc32(str(limit).encode() + (file.read_bytes() if file else b""), key)
         path = self._out / "encoded" / f"{name}-{key:08x}.safetensors"
         if not path.exists():
-            from model_training.labelled.loading import encode_set  # which needs git
+            from model_training.labelled.encoding import encode_set
 
             source = file or Source(benchmark.repositories[0], "train").clone_in(clones)
             encode_set(benchmark.task, source, benchmark.repositories, clones, bundle, limit).save(path)

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ccbert_hook.assess.probability import Floats, calibrated_risk
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
+from ccbert_hook.model.risk import Floats, calibrated_risk
+from model_training.batches import Flags
 from model_training.corpus.layout import UNLABELLED
 from model_training.dataset import Dataset
 from model_training.evaluation.figures import FALSE_ALARM_RATE, one_hunk_changes
-from model_training.evaluation.metrics import Flags
 from model_training.evaluation.predictions import Predictions
 
 # With the commits that findings add, warnings stay within 15% of commits.

@@ -9,16 +9,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ccbert_hook.assess.classifier import change_logit, probability, window_odds
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.network import Network, classifier_shapes, encoder_shapes
+from ccbert_hook.model.risk import Floats, change_logit, classifier_probability, window_odds
 from ccbert_hook.model.torch_backend import bundle_weights
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights
 from model_training.evaluation.metrics import selection_score
-from model_training.labelled.examples import Examples
+from model_training.labelled.labelled_set import LabelledSet
 from model_training.loop import for_bundle, initial_weights, train
 from model_training.presets import Schedule
 from model_training.tuning import bfloat16_where_fast
@@ -32,7 +31,7 @@ _SPEEDS = {"classify.weight": 5.0, "classify.bias": 5.0, "classify.count": 100.0
 class Classification:
     chances: Floats | None = None
 
-    def __init__(self, data: Examples, training: Indexes, validation: Indexes, store: WindowStore) -> None:
+    def __init__(self, data: LabelledSet, training: Indexes, validation: Indexes, store: WindowStore) -> None:
         self._data, self._store, self._validation = data, store, validation
         self.labels = data.labels
         self.examples = training[data.has_text[training]]
@@ -75,7 +74,7 @@ class Classification:
         counts = self._data.columns["change.windows"][examples]
         return np.array(
             [
-                probability(head, part, count) if count else self._score_without_text
+                classifier_probability(head, part, count) if count else self._score_without_text
                 for part, count in zip(parts, counts, strict=True)
             ]
         )

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
-from ccbert_hook.assess.probability import Floats
+from ccbert_hook.model.risk import Floats
 from model_training.batches import Indexes
 from model_training.dataset import Dataset
 

@@ -4,16 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats, calibrated_risk, hazard, hazard_kept, sigmoid
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes
+from ccbert_hook.model.risk import Floats, calibrated_risk, hazard, hazard_kept, sigmoid
 from ccbert_hook.model.torch_backend import bundle_network, bundle_weights
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights
 from model_training.dataset import Dataset
 from model_training.tasks.commit_labels import CommitLabels, Commits
-from model_training.tasks.vectors import frozen_vectors
+from model_training.window_store import frozen_vectors
 
 _SCALE = "scale"  # a calibration that is learnt along the way, and not kept
 # Where a repository is blamed more or less often than usual, these move first.

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats, hazard
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes
+from ccbert_hook.model.risk import Floats, hazard
 from ccbert_hook.model.torch_backend import bundle_weights
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad, softplus
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
+from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import TorchOperations, bundle_network, bundle_weights
 from model_training import processes
 from model_training.batches import Indexes, drawn, shuffled_batches

@@ -7,8 +7,8 @@ it, and the loss is corrected for that (local case-control sampling).
 import numpy as np
 from torch import Tensor
 
-from ccbert_hook.assess.probability import Floats, sigmoid
 from ccbert_hook.model.network import Network
+from ccbert_hook.model.risk import Floats, sigmoid
 from model_training.dataset import Dataset
 from model_training.tasks.commit_labels import window_labels
 from model_training.tasks.counts import logits_without_encoder

@@ -1,4 +1,4 @@
-"""Trains a classifier on each fold of a labelled set, and scores what the fold held out."""
+"""`finetune` on a labelled set: trains a classifier on each fold, scores what it held out, and keeps one model."""
 
 import json
 import sys
@@ -7,15 +7,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
 
-from ccbert_hook.assess.probability import Floats
-from ccbert_hook.model.bundle import Bundle, write_atomically
+from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
+from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import bundle_network
+from ccbert_hook.storage import write_atomically
+from ccbert_hook.text import printable
 from model_training import processes
 from model_training.checkpoint import CHECKPOINT, SCORES, require_same_settings, weights_checksum
-from model_training.labelled.examples import Examples
-from model_training.labelled.folds import Fold
+from model_training.evaluation.outcome import Outcome, table_of
+from model_training.evaluation.statistics import MODEL
+from model_training.labelled.folds import Fold, folds_of, whole_set
+from model_training.labelled.labelled_set import LabelledSet
 from model_training.presets import Schedule
 from model_training.tasks.calibration import classifier_levels
 from model_training.tasks.classification import Classification, fit_classifier
@@ -25,7 +32,7 @@ from model_training.window_store import WindowStore
 @dataclass(frozen=True)
 class Experiment:
     task: Task
-    data: Examples
+    data: LabelledSet
     start: Bundle
     schedule: Schedule
     device: str
@@ -75,3 +82,31 @@ class Experiment:
 
 def fold_folders(folds: Sequence[Fold], out: Path) -> list[Path]:
     return [out / f"fold-{number}" for number in range(1, len(folds) + 1)] if len(folds) > 1 else [out]
+
+
+def finetune_on_labels(experiment: Experiment, folds_by_bug: bool, out: Path) -> None:
+    data, start = experiment.data, experiment.start
+    if processes.is_first():
+        data.report_not_found(out)
+    folds = folds_of(data, experiment.task, folds_by_bug)
+    if len(folds) > 1:  # first, so that a folder in use is refused at once
+        experiment.run(whole_set(data, folds_by_bug), out, keep_bundle=True)
+    scores = experiment.held_out_scores(folds, out, keep_first_bundle=len(folds) == 1)
+    if not processes.is_first():
+        return
+    outcome = Outcome.beside_baselines(experiment.task, data, folds, {MODEL: scores})
+    outcome.write(out)
+    for title, figures in (
+        (f"{len(scores):,} held out", outcome.figures),
+        ("made by tools", outcome.tool_made_figures),
+    ):
+        if figures:
+            header, *rows = table_of(experiment.task, figures, brief=True)
+            table = Table(title, *header[1:], box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+            for row in rows:
+                table.add_row(*row)
+            Console(highlight=False, markup=False).print(table)
+    seen = [name for name in data.listing.repositories if name in start.seen]
+    if seen or start.task:
+        source = printable(", ".join(seen)) if seen else "labelled examples"
+        print(f"The starting model has learnt from {source}; any overlap flatters these figures.", file=sys.stderr)

@@ -11,16 +11,16 @@ import numpy as np
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ccbert_hook.assess.probability import Floats
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network
+from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training.batches import Indexes, drawn
 from model_training.evaluation.figures import one_hunk_changes
 from model_training.loop import for_bundle, initial_weights, train
 from model_training.presets import Schedule
 from model_training.tasks.defect_draws import Draws
-from model_training.tasks.vectors import frozen_vectors
+from model_training.window_store import frozen_vectors
 
 _SCHEDULE = Schedule(128, 7.5e-4, warm_up=0.02, dropout=0.0, passes=3, weight_decay=0.05, validations=1)
 

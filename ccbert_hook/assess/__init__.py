@@ -1,1 +1,0 @@
-"""From a `Change` to risks, levels and findings."""

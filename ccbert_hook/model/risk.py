@@ -1,0 +1,71 @@
+"""From the heads' outputs to a change's risk. Scoring, training and evaluation all use these formulas."""
+
+from collections.abc import Mapping, Sequence
+from types import ModuleType
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ccbert_hook.model.config import Calibration
+from ccbert_hook.model.encoding import Array
+from ccbert_hook.model.measures import substantive_share
+
+Floats = NDArray[np.float64]
+SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES = 3, 24
+_SHARE_THAT_COUNTS_IN_FULL, _LEAST_HAZARD_KEPT = 0.25, 0.05
+MAX_WINDOWS = 16
+_Window = TypeVar("_Window")
+
+
+def sigmoid(logit: ArrayLike) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(logit, dtype=np.float64))))
+
+
+def hazard(logit: ArrayLike) -> Floats:
+    """-log(1 - p). Noisy-or is then a sum."""
+    return np.asarray(np.logaddexp(0, np.asarray(logit, dtype=np.float64)))
+
+
+def hazard_kept(measures: NDArray[np.floating]) -> Floats:
+    """The share of each window's that counts. It is small where the hunk and the change mostly reformat or rename.
+
+    Few commits in training are such sweeps, so the heads alone take a large one for a large change.
+    """
+    share = np.maximum(substantive_share(measures, "hunk"), substantive_share(measures, "change"))
+    return np.asarray((share / _SHARE_THAT_COUNTS_IN_FULL).clip(_LEAST_HAZARD_KEPT, 1))
+
+
+def calibrated_risk(total_hazard: ArrayLike, calibration: Calibration) -> Floats:
+    return sigmoid(calibration.slope * np.log(total_hazard) + calibration.intercept)
+
+
+def unfix_evidence(unfix_logit: ArrayLike, changed_lines: ArrayLike, hunks_in_change: ArrayLike) -> Floats:
+    """What the `looks-like-unfix` threshold is held against.
+
+    The head learnt from small fixes, so larger hunks give none. The odds are shared among a change's hunks,
+    or every large commit would raise a false alarm.
+    """
+    shared = sigmoid(np.asarray(unfix_logit) - np.log(hunks_in_change))
+    return np.where(np.asarray(changed_lines) <= SMALL_CHANGE_LINES, shared, 0.0)
+
+
+def spread_sample(windows: Sequence[_Window]) -> list[_Window]:
+    """The windows that stand for a large change."""
+    kept = min(len(windows), MAX_WINDOWS)
+    return [windows[(2 * step + 1) * len(windows) // (2 * kept)] for step in range(kept)]
+
+
+def window_odds(library: ModuleType, weights: Mapping[str, Array], vectors: Array) -> Array:
+    """`library` is NumPy or torch."""
+    return library.exp((vectors * weights["classify.weight"]).sum(-1) + weights["classify.bias"])
+
+
+def change_logit(library: ModuleType, weights: Mapping[str, Array], mean_odds: Array, windows: Array) -> Array:
+    """The power of the count is learnt: at 0 the windows' odds are averaged, and at 1 they are added."""
+    return library.log(mean_odds) + weights["classify.count"] * library.log(windows)
+
+
+def classifier_probability(weights: Mapping[str, Array], odds: Floats, windows: int) -> float:
+    """Of one change, from the odds of its windows or of a sample of them."""
+    return float(sigmoid(change_logit(np, weights, odds.mean(), np.float64(windows))).item())

@@ -1,0 +1,1 @@
+"""What a team decides: settings, levels, dismissals and gates."""

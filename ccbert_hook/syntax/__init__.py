@@ -1,0 +1,1 @@
+"""What lines of source mean: code, comments, reformatting and renaming."""
