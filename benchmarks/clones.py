@@ -27,10 +27,10 @@ def scratch_clone(source: Path) -> Iterator[Path]:
 def indexed(source: Path) -> "Iterator[tuple[Repository, Past]]":
     # Imported late: a child's peak memory starts from that of the benchmark that spawns it.
     from ccbert_hook.git.repository import Repository
+    from ccbert_hook.history import Need
     from ccbert_hook.history.access import History
-    from ccbert_hook.policy.settings import Settings
 
     with scratch_clone(source) as clone, closing(Repository(clone)) as repository:
         head = repository.git.lines("rev-parse", "HEAD")
-        with closing(History(repository, Settings(), head, may_wait=True)) as history:
-            yield repository, history.require(head, lambda past: past)[0]
+        with closing(History(repository, "", head, Need.CURRENT)) as history:
+            yield repository, history.past(head)

@@ -45,7 +45,7 @@ def _hook_seconds(changes: list[Change]) -> float:
 
     def once() -> float:
         scorer = Scorer(load_bundle(), "cpu")  # afresh, as the vocabulary remembers lines
-        return seconds_of(lambda: [finish and finish(None) for _, finish in scorer.score(iter(changes), len(changes))])
+        return seconds_of(lambda: [scorer.score(one) for one in scorer.encode(changes, len(changes)) if one.hunks])
 
     return sorted(once() for _ in range(3))[1]
 

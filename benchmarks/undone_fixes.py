@@ -10,12 +10,12 @@ from pathlib import Path
 
 from clones import indexed
 
-from ccbert_hook.findings.sites import sites_of
-from ccbert_hook.findings.undone import undone_fixes
+from ccbert_hook.findings.undoes_fix import undone_fixes
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.keys import net_edit
 from ccbert_hook.history.labels import is_usual_size
+from ccbert_hook.history.lookup import look_up
 from ccbert_hook.history.past import Past
 from ccbert_hook.syntax.code_lines import code_lines
 
@@ -77,8 +77,8 @@ def _undone_at_head(repository: Repository, fix: Change) -> Change | None:
 
 def _named(change: Change, head: Past) -> set[str]:
     past = head.index.past(change.parents)
-    code = (code_lines(hunk, file.language) for file in change.files for hunk in file.hunks)
-    return {undoing.edit.commit.id for undoing in undone_fixes(sites_of(change, code, past), past) if undoing}
+    code = [code_lines(hunk, file.language) for file in change.files for hunk in file.hunks]
+    return {undoing.edit.commit.id for undoing in undone_fixes(look_up(change, code, past).sites).values()}
 
 
 def _share(outcomes: list[bool]) -> str:

@@ -16,6 +16,7 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import parse_range
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import require_cuda
+from ccbert_hook.model.risk import spread_sample
 from ccbert_hook.model.scoring import Scorer
 from ccbert_hook.policy.settings import DEVICES
 
@@ -44,7 +45,7 @@ class Model:
     def score_commits(self, revisions: str, repository: _Path = ".") -> Iterator[tuple[str, float | None]]:
         """The hash and score of one revision, or of each commit of `A..B`, newest first."""
         with closing(Repository(Path(repository), self._scope)) as opened:
-            commit_ids = parse_range(opened.git, revisions).commit_ids(opened.git)
+            commit_ids = parse_range(opened, revisions).commit_ids(opened.git)
             yield from zip(commit_ids, self._scores(opened.commits(commit_ids), len(commit_ids)), strict=True)
 
     def vector(self, diff: str | bytes) -> NDArray[np.float32]:
@@ -52,13 +53,14 @@ class Model:
         change = read_patch("the diff", _as_bytes(diff), ALL_TEXT)
         if not change.files:
             raise CcbertError(f"the diff edits no text that can be read ({change.skipped[0].reason}).")
-        return self._scorer.vector(change)
+        return np.asarray(self._scorer.vector(change))
 
     def _scores(self, changes: Iterable[Change], count: int) -> Iterator[float | None]:
-        if self._scorer.bundle.task:
-            return self._scorer.classify(iter(changes), count)
-        self._scorer.bundle.require_calibration()
-        return (finish(None).risk if finish else None for _, finish in self._scorer.score(iter(changes), count))
+        scorer = self._scorer
+        if scorer.bundle.task:
+            return (scorer.classify(one) if one.hunks else None for one in scorer.encode(changes, count, spread_sample))
+        scorer.bundle.require_calibration()
+        return (scorer.score(one).risk if one.hunks else None for one in scorer.encode(changes, count))
 
 
 def _as_bytes(diff: str | bytes) -> bytes:

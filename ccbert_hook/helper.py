@@ -5,15 +5,13 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 _Result = TypeVar("_Result")
 
 
-class Helper(Generic[_Result]):
-    def __init__(self, work: Callable[[], _Result], afterwards: Callable[[], None]) -> None:
-        """Nothing may depend on `afterwards` being done."""
-        self._work = work
+class Helper:
+    def __init__(self, *steps: Callable[[], object]) -> None:
         self._process = 0
         reading, writing = os.pipe()
         with suppress(OSError):
@@ -22,25 +20,25 @@ class Helper(Generic[_Result]):
                 if not self._process:
                     try:
                         os.close(reading)
-                        with os.fdopen(writing, "wb") as answer:
-                            pickle.dump(work(), answer)
-                        afterwards()
+                        with os.fdopen(writing, "wb") as results:
+                            for step in steps:
+                                pickle.dump(step(), results)
+                                results.flush()
                     finally:
                         os._exit(0)
         os.close(writing)
-        self._answer = os.fdopen(reading, "rb")
+        self._results = os.fdopen(reading, "rb")
 
-    def result(self) -> _Result:
-        """If the helper gave none, the work is done here, where its error can be reported."""
+    def result(self, step: Callable[[], _Result]) -> _Result:
+        """Of the next step. If the helper gave none, the step is done here, where its error can be reported."""
         try:
-            result: _Result = pickle.load(self._answer)
+            result: _Result = pickle.load(self._results)
         except (EOFError, pickle.UnpicklingError):
-            return self._work()
+            return step()
         return result
 
-    def wait(self) -> None:
-        self._answer.close()
+    def close(self) -> None:
+        self._results.close()
         if self._process:
             with suppress(ChildProcessError):
                 os.waitpid(self._process, 0)
-        self._process = 0

@@ -1,20 +1,18 @@
-"""What the reports show."""
+"""What a check gives, and the ids by which its warnings are dismissed."""
 
 import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from ccbert_hook.git.change import CONTEXT, Hunk, Skipped
+from ccbert_hook.git.change import Hunk, Skipped
+from ccbert_hook.syntax.code_lines import CodeLines
 
-if TYPE_CHECKING:
-    from ccbert_hook.syntax.code_lines import CodeLines
-
+ID_DIGITS = 12
 _SHARE_OF_TOP_RISK = 0.25  # a hunk with less is not worth the reader's time
 _MAX_SUSPECTS = 5
-ID_DIGITS = 12
 
 
 class Level(StrEnum):
@@ -27,24 +25,34 @@ class Level(StrEnum):
         return list(Level).index(self) >= list(Level).index(other)
 
 
-class Kind(StrEnum):
-    """The surest evidence comes first."""
+class Kind(NamedTuple):
+    """A kind of finding, with its wording."""
 
-    UNDOES_FIX = "undoes-fix"
-    LOOKS_LIKE_UNFIX = "looks-like-unfix"
-    SIMILAR_BUG = "similar-bug"
-    MISSING_COMPANION = "missing-companion"
+    name: str
+    description: str
+    headline: str  # of a change that has it
+    check: str  # what to make sure of; it may name the `{commit}`
+
+
+class Place(NamedTuple):
+    """On the new side of the change."""
+
+    path: str
+    line: int
 
 
 class Finding(NamedTuple):
     kind: Kind
+    id: str
+    at: Place
+    hunk: int | None  # its hunk's position in the change; None outside them all
+    focus: int  # the index of its line in that hunk
     message: str
+    related: Sequence[Place] = ()
     commit: str | None = None
     subject: str | None = None
     path: str | None = None  # the other file that it speaks of
     fix: Hunk | None = None  # to be shown
-    id: str = ""  # these two are of a finding that belongs to no hunk
-    edited_path: str = ""
 
 
 class RecentFix(NamedTuple):
@@ -59,7 +67,7 @@ class FileRecord(NamedTuple):
 
 
 class Rate(NamedTuple):
-    """How often this repository's commits of one level needed a fix."""
+    """How often this repository's commits at one level of risk needed a fix."""
 
     buggy: int
     commits: int
@@ -67,19 +75,12 @@ class Rate(NamedTuple):
     horizon_days: int
 
 
-class Standing(NamedTuple):
-    """A level that `learn` set."""
-
-    riskiest_percent: float  # of commits reach it
-    rate: Rate | None  # None with too few labels
-
-
 @dataclass(frozen=True)
 class ScoredHunk:
     id: str
     path: str
     hunk: Hunk
-    code: "CodeLines"
+    code: CodeLines
     risk: float
     focus: int  # index of the line to read first
     unfix: float | None = None  # None, like `size_factor`, from a model fine-tuned on commit labels
@@ -115,51 +116,50 @@ class Assessment:
     history_caveat: str = ""  # why it was not used, or what it lacked
     level: Level = Level.UNSCORED
     risk: float | None = None
+    risk_level: Level = Level.UNSCORED  # by `risk` alone
     risk_reads_history: bool = False
     typical_risk: float | None = None
-    is_risky: bool = False  # by `risk` itself, rather than by a finding
-    standing: Standing | None = None
+    riskiest_percent: float | None = None  # these two describe `risk_level`, once `learn` has set it
+    rate: Rate | None = None
     hunks: list[ScoredHunk] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # all of them, the surest kind first
 
     @property
-    def kinds(self) -> set[Kind]:
-        return {
-            finding.kind
-            for findings in (self.findings, *(hunk.findings for hunk in self.hunks))
-            for finding in findings
-        }
+    def is_warning(self) -> bool:
+        return self.level.reaches(Level.ELEVATED)
+
+    @property
+    def is_risky(self) -> bool:
+        return self.risk_level.reaches(Level.ELEVATED)
+
+    @property
+    def findings_outside_hunks(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.hunk is None]
 
     @property
     def worth_showing(self) -> list[ScoredHunk]:
-        """The hunks behind the warning, the most telling first."""
-
-        def priority(hunk: ScoredHunk) -> tuple[int, float]:
-            return list(Kind).index(hunk.findings[0].kind) if hunk.findings else len(Kind), -hunk.open_risk
-
+        """The hunks behind the warning: those with findings, and then the riskiest."""
+        positions = dict.fromkeys(finding.hunk for finding in self.findings if finding.hunk is not None)
         least = _SHARE_OF_TOP_RISK * max((hunk.open_risk for hunk in self.hunks), default=0)
-        ranked = sorted(self.hunks, key=priority)
-        return [hunk for hunk in ranked if hunk.findings or (self.is_risky and hunk.open_risk >= least)]
-
-    @property
-    def has_more_to_say(self) -> bool:
-        return self.level.reaches(Level.ELEVATED) or bool(self.kinds)
+        risky = (hunk for hunk in self.hunks if self.is_risky and hunk.open_risk >= least and not hunk.findings)
+        return [*(self.hunks[at] for at in positions), *sorted(risky, key=lambda hunk: -hunk.open_risk)]
 
 
-def edited_lines(hunk: Hunk) -> list[int]:
-    """The indexes of the lines that an id is made from. Diffs are free to put blank ones at either end."""
-    return [index for index, line in enumerate(hunk.lines) if line.origin != CONTEXT and line.text.strip()]
+def place_in(path: str, hunk: Hunk, index: int) -> Place:
+    """A line removed from the very end of a file has no line after it to point at."""
+    return Place(path, max(min(hunk.new_line_number(index), hunk.new_start + hunk.new_lines - 1), 1))
 
 
-def hunk_id(path: str, hunk: Hunk, indexes: Sequence[int] | None = None) -> str:
-    """Of the whole hunk, or of some of its edited lines."""
-    lines = (hunk.lines[index] for index in (edited_lines(hunk) if indexes is None else indexes))
-    return _digest(os.fsencode(path) + "".join(f"\n{line.origin}{line.text.strip()}" for line in lines).encode())
+def finding_in(kind: Kind, position: int, path: str, hunk: Hunk, index: int, message: str) -> Finding:
+    return Finding(kind, hunk_id(path, hunk, kind=kind.name), place_in(path, hunk, index), position, index, message)
 
 
-def pair_id(path: str, companion: str) -> str:
-    return _digest(os.fsencode(f"{path}\0{companion}"))
+def hunk_id(path: str, hunk: Hunk, indexes: Sequence[int] | None = None, kind: str = "") -> str:
+    """Of the hunk or some of its edited lines, or of their finding of one kind. It outlasts moves and rebases."""
+    lines = (hunk.lines[index] for index in (hunk.edited_lines() if indexes is None else indexes))
+    edit = "".join(f"\n{line.origin}{line.text.strip()}" for line in lines)
+    return content_id(os.fsencode(path) + (edit + (kind and f"\0{kind}")).encode())
 
 
-def _digest(content: bytes) -> str:
+def content_id(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:ID_DIGITS]

@@ -1,5 +1,7 @@
 """Numbers, commits and users' own text, as every message writes them."""
 
+import sys
+
 SHORT_ID = 9
 _CITED_CHARACTERS = 100
 
@@ -29,3 +31,7 @@ def shortened(text: str, characters: int) -> str:
 
 def cite(commit_id: str, subject: str) -> str:
     return f'{commit_id[:SHORT_ID]} "{shortened(subject, _CITED_CHARACTERS)}"'
+
+
+def notify(message: str, program: str = "ccbert-hook") -> None:
+    print(f"{program}: {printable(message)}", file=sys.stderr)

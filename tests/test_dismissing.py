@@ -41,6 +41,17 @@ def test_it_survives_moved_lines_and_a_squash_with_its_neighbours(warned):
     assert undone(warned.changes("scan", "HEAD~2..HEAD", "--squash")[0])
 
 
+def test_a_findings_own_id_silences_it_alone_even_in_a_squash(warned):
+    first, second = warned.staged()["hunks"][0]["findings"]
+    assert "in cart.py" in warned.ccbert("dismiss", first["id"], check=True).stdout
+    assert warned.staged()["hunks"][0]["findings"] == [second]
+    warned.ccbert("dismiss", second["id"], check=True)
+    warned.ccbert("check", "--fail-on=finding", check=True)
+    warned.commit()
+    warned.commit({"cart.py": UNGUARDED.replace("last = True", "last = False")})
+    warned.ccbert("scan", "HEAD~2..HEAD", "--squash", "--fail-on=finding", check=True)
+
+
 def test_other_code_is_still_warned_of(repo):
     repo.stage(long_source())
     ids = [hunk["id"] for hunk in repo.staged()["hunks"]]

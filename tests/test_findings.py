@@ -24,6 +24,49 @@ def test_undoing_a_fix_names_it(repo):
     assert "istory not used" in repo.ccbert("check", "--no-history").stdout
 
 
+def test_findings_and_risk_are_separate_signals(repo):
+    files = ("a.py", "b.py")
+    repo.commit(dict.fromkeys(files, UNGUARDED))
+    repo.commit(dict.fromkeys(files, GUARDED), FIX_SUBJECT)
+    repo.stage(long_source())
+    assert [repo.ccbert("check", f"--fail-on={gate}").returncode for gate in ("finding", "high")] == [0, 1]
+
+    repo.git("reset", "-q", "--hard")
+    repo.stage(dict.fromkeys(files, UNGUARDED))
+    assert [repo.ccbert("check", f"--fail-on={gate}").returncode for gate in ("finding", "high")] == [1, 0]
+    assert repo.ccbert("check").stdout.startswith("ccbert: elevated: it undoes an earlier fix (risk <1%)\n")
+    staged = repo.staged()
+    assert (staged["level"], staged["risk_level"]) == ("elevated", "low")
+    first, second = findings(staged, "undoes-fix")
+    assert [first["at"]] == second["related"] == [{"path": "a.py", "line": 12}]
+    ids = [holder["id"] for hunk in staged["hunks"] for holder in (hunk, *hunk["findings"])]
+    assert len(set(ids)) == len(ids) > 4
+    repo.write({".ccbert.toml": "fail_on = 'finding'\n"})
+    assert repo.ccbert("check", "--hook").returncode == 1
+
+
+def test_every_finding_is_in_every_report(repo):
+    files = [f"part{n}.py" for n in range(9)]
+    repo.commit(dict.fromkeys(files, UNGUARDED))
+    repo.commit(dict.fromkeys(files, GUARDED), FIX_SUBJECT)
+    repo.stage(dict.fromkeys(files, UNGUARDED))
+    for format in ("text", "markdown", "sarif"):
+        report = repo.ccbert("check", f"--format={format}").stdout
+        assert all(name in report for name in files)
+        assert report.count("It takes out what") == len(files)
+
+
+def test_places_are_on_the_new_side(repo):
+    repo.commit({"a.py": numbered(9), "header.py": READER})
+    repo.commit({"a.py": numbered(9) + "close(handle)\n"}, "Fix a leak")
+    repo.commit({"header.py": READER.replace(" + 1", "")}, "Fix reading past the header")
+    repo.git("mv", "header.py", "head.py")
+    repo.stage({"a.py": numbered(9), "head.py": "import os\n" + READER.replace(" + 1", ""), "footer.py": READER})
+    staged = repo.staged()
+    assert findings(staged, "undoes-fix")[0]["at"] == {"path": "a.py", "line": 9}  # its last
+    assert findings(staged, "similar-bug")[0]["related"] == [{"path": "head.py", "line": 4}]
+
+
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -164,7 +207,10 @@ def test_similar_bug(repo, written, is_found):
     repo.stage({"footer.py": written})
     staged = repo.staged()
     assert [(one["commit"], one["path"]) for one in findings(staged, "similar-bug")] == [(fix, "header.py")] * is_found
-    assert staged["level"] == "low"
+    assert (staged["level"], staged["risk_level"]) == ("elevated" if is_found else "low", "low")
+    assert [one["related"] for one in findings(staged, "similar-bug")] == [
+        [{"path": "header.py", "line": 3}]
+    ] * is_found
     assert ("| +" in repo.ccbert("check").stdout) == is_found
 
 
@@ -187,14 +233,16 @@ def test_missing_companion(tmp_path):
     assert [(one["path"], one["commit"], one["subject"]) for one in staged["findings"]] == [
         ("schema.json", last, "Add field 29")
     ]
-    assert staged["level"] == "low"
+    assert (staged["level"], staged["risk_level"]) == ("elevated", "low")
+    assert staged["findings"][0]["at"] == {"path": "schema.json", "line": 1}
+    assert staged["findings"][0]["related"] == [{"path": "model.py", "line": 30}]
     assert "schema.json did not change, as it did in 10 of the last 10" in repo.ccbert("check").stdout
 
     repo.ccbert("dismiss", staged["findings"][0]["id"], check=True)
     assert repo.staged()["findings"] == []
     repo.ccbert("dismiss", "--undo", staged["findings"][0]["id"], check=True)
     (result,) = json.loads(repo.ccbert("check", "--format=sarif").stdout)["runs"][0]["results"]
-    assert (result["ruleId"], result["level"]) == ("missing-companion", "note")
+    assert (result["ruleId"], result["level"]) == ("missing-companion", "warning")
     assert "`schema.json` did not change" in repo.ccbert("check", "--format=markdown").stdout
 
     repo.stage({"schema.json": "30\n"})
@@ -254,5 +302,6 @@ def test_a_report_full_of_findings_fits_a_screen_and_stays_text(repo):
     report = repo.ccbert("check", check=True).stdout
     assert r"Fix [bold]\x1b[2J {commit}" in report
     assert "\x1b" not in report
+    assert all(f"[red]{n}" in report for n in range(4))
     assert len(report.splitlines()) <= 24
     assert max(map(len, report.splitlines())) <= 80

@@ -9,11 +9,10 @@ from conftest import Folder, numbered, scores
 from histories import import_commits
 
 from ccbert_hook.git.repository import Repository
+from ccbert_hook.history import Need
 from ccbert_hook.history.access import History
-from ccbert_hook.history.facts import facts_of
+from ccbert_hook.history.facts import FACTS, facts_of
 from ccbert_hook.model.bundle import Bundle, load_bundle
-from ccbert_hook.model.measures import FACTS
-from ccbert_hook.policy.settings import Settings
 
 EDIT = {12: "value_12 = compute(12) if ready(12) else fall_back(12)"}
 
@@ -43,8 +42,8 @@ def test_facts_count_the_past_of_lines_files_and_folders(project):
     project.stage({"app/new.py": "x = 1\n"})
     with closing(Repository(project.path)) as repository:
         change = repository.staged()
-        with closing(History(repository, Settings(), change.parents, may_wait=True)) as history:
-            rows, _ = history.require(change.parents, lambda past: facts_of(change, past))
+        with closing(History(repository, "", change.parents, Need.CURRENT)) as history:
+            rows = facts_of(change, history.past(change.parents))
     hot, new, cold = (dict(zip(FACTS, row, strict=True)) for row in rows)
     expected = {
         "removed_fixes": (1, 0, 0),

@@ -3,23 +3,27 @@
 import json
 import shutil
 from collections import Counter
+from contextlib import closing
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 from conftest import Folder, git_environment, long_source, numbered
-from histories import HOSTILE, import_commits, sized_history
+from histories import HOSTILE, START, UNGUARDED, import_commits, sized_history, with_a_fix
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from ccbert_hook.backtest import metrics
-from ccbert_hook.backtest.comparison import Backtest, Case, Comparison
+from ccbert_hook.backtest.comparison import Backtest, Case, Comparison, backtest
 from ccbert_hook.backtest.metrics import Estimate
-from ccbert_hook.backtest.replay import Replayed
-from ccbert_hook.backtest.walk_forward import rates_by_size, walk_forward
+from ccbert_hook.backtest.replay import Replay
 from ccbert_hook.backtest.wording import verdict
-from ccbert_hook.policy.levels import MIN_COMMITS, fit_levels
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.history import Need
+from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.pipeline import Pipeline
+from ccbert_hook.policy.levels import MIN_COMMITS, Sample, learnt_levels
 from ccbert_hook.policy.settings import Settings
 
 
@@ -40,7 +44,7 @@ def learnt(learnt_once, tmp_path):
 
 
 def levels(changes):
-    return Counter(change["level"] for change in changes if change["risk"] is not None)
+    return Counter(change["risk_level"] for change in changes if change["risk"] is not None)
 
 
 def test_levels_keep_to_the_budget_and_leave_risk_alone(learnt_once, learnt):
@@ -70,6 +74,13 @@ def test_warning_gives_the_rate_measured_here(learnt):
     assert "typical" in learnt.ccbert("check", "--no-history").stdout
 
 
+def test_a_finding_is_outside_the_budget_and_quotes_no_rate(learnt):
+    with_a_fix(learnt)
+    learnt.stage({"cart.py": UNGUARDED, ".ccbert.toml": "high_percent = 0\nelevated_percent = 0\n"})
+    assert learnt.ccbert("check", "--fail-on=elevated").returncode == 1
+    assert "needed a fix" not in learnt.ccbert("check").stdout
+
+
 def test_levels_need_no_labels(learnt):
     assert "Too few labels" in learnt.ccbert("learn", "--horizon", "3000", check=True).stdout
     learnt.stage(long_source())
@@ -78,7 +89,7 @@ def test_levels_need_no_labels(learnt):
 
 def test_levels_outlast_the_index_and_their_damage_is_told(learnt):
     learnt.stage(long_source())
-    (learnt.path / ".git/ccbert/history-2.sqlite").unlink()
+    (learnt.path / ".git/ccbert/history-3.sqlite").unlink()
     learnt.ccbert("learn", "--index-only", check=True)
     assert "riskiest" in learnt.ccbert("check").stdout
     next((learnt.path / ".git/ccbert").glob("levels-*")).write_text("{")
@@ -95,15 +106,17 @@ def test_young_repository(repo):
     assert repo.ccbert("backtest", "--html", "absent/page.html").returncode == 2
 
 
-signals = st.tuples(st.sampled_from([0.1, 0.5]) | st.floats(0, 1), st.floats(0, 1), st.booleans())
-
-
-@given(st.lists(signals, min_size=1, max_size=80), st.integers(0, 50), st.integers(0, 50))
-def test_findings_fit_inside_the_budget(rows, high, elevated):
-    table = np.array(rows, dtype=float)
-    steps = fit_levels(table, 0.4, Settings(high_percent=high, elevated_percent=elevated)).steps(table)
-    assert (steps == 2).sum() <= len(rows) * high / 100
-    assert (steps == 1).sum() <= len(rows) * elevated / 100
+@given(
+    st.lists(st.sampled_from([0.1, 0.5]) | st.floats(0, 1), min_size=MIN_COMMITS),
+    st.integers(0, 50),
+    st.integers(0, 50),
+)
+def test_risk_keeps_to_the_budget_and_no_budget_hides_a_finding(risks, high, elevated):
+    sample = Sample(np.array(risks), np.empty(0), np.empty(0), 180)
+    levels = sample.levels(Settings(high_percent=high, elevated_percent=elevated))
+    assert (levels.steps(risks) == 2).sum() <= len(risks) * high / 100
+    assert (levels.steps(risks) == 1).sum() <= len(risks) * elevated / 100
+    assert (levels.steps(risks, has_finding=True) == levels.steps(risks).clip(1)).all()
 
 
 class Page(HTMLParser):
@@ -150,28 +163,42 @@ def test_backtest_says_when_the_warnings_are_worthless(tmp_path):
     ("lead", "word"), [((0.05, 0.01, 0.09), "better"), ((0.05, -0.01, 0.09), "same"), ((-0.05, -0.09, -0.01), "worse")]
 )
 def test_verdict_goes_by_the_interval(lead, word):
-    cases = [Case(Replayed(None, None, set(), 1, True, "a fix" if n % 2 else None), None, 0) for n in range(100)]
+    cases = [Case(n, None, "a fix" if n % 2 else None, set(), None, 0) for n in range(100)]
     auc = Comparison(Estimate(0.7, 0.6, 0.8), None, Estimate(*lead))
     assert verdict(Backtest(180, cases, {"auc": auc, "precision": Comparison(None, None, None)})).word == word
 
 
-def test_forecasts_use_only_what_was_known():
-    random = np.random.default_rng(0)
-    times, settings, now = [day * 86400 for day in range(600)], Settings(), 500
-    table, buggy = random.random((600, 3)) * [1, 0.3, 0], (random.random(600) < 0.3).astype(float)
-    other_table, other_buggy = table.copy(), buggy.copy()
-    other_table[now + 1 :, 0] = 0.99
-    other_buggy[now - 180 :] = 1  # not known until after `now`
-    runs = [
-        (*walk_forward(rows, times, labels, 0.4, settings)[1:], rates_by_size(rows[:, 0] * 99, times, labels, settings))
-        for rows, labels in ((table, buggy), (other_table, other_buggy))
-    ]
-    for first, second in zip(*runs, strict=True):
-        np.testing.assert_array_equal(first[: now + 1 - MIN_COMMITS], second[: now + 1 - MIN_COMMITS])
-        assert (first[now + 1 - MIN_COMMITS :] != second[now + 1 - MIN_COMMITS :]).any()
+def test_backtest_sets_the_levels_that_learn_would_have(tmp_path):
+    """Sweeps count for `learn` though they have no label, and a side branch does not know what main has done."""
+    *commits, later = sized_history(lambda lines: lines > 8)
+    sweeps = [(250, "Import", {f"big{n}/{part}.py": f"x = {n}\n" for part in range(101)}) for n in range(3)]
+    repo = import_commits(tmp_path / "repo", sorted(commits + sweeps, key=lambda commit: commit[0]))
+
+    def on(day):
+        return {"GIT_COMMITTER_DATE": f"{START + 86400 * day} +0000"}
+
+    on_main = repo.git("rev-parse", "HEAD~2")
+    repo.git("checkout", "-qb", "side", "HEAD~30")
+    on_side = repo.commit({"side.py": numbered(3)}, env=on(600))
+    repo.git("merge", "main", env=on(601))
+    head = repo.commit(later[2], env=on(900))
+    settings = Settings(high_percent=15, elevated_percent=20, horizon_days=9)
+    with (
+        closing(Repository(repo.path)) as repository,
+        closing(Pipeline(settings, repository, [head], Need.CURRENT)) as pipeline,
+    ):
+        result = backtest(Replay(pipeline, repository, pipeline.history), 3000, settings)
+    tested = {case.commit.id: case.levels for case in result.cases}
+    assert tested[on_main] != tested[on_side]
+    for commit in (on_main, on_side):
+        repo.git("checkout", "-q", f"{commit}~1")
+        repo.ccbert("learn", "--horizon=9", check=True)
+        learnt = learnt_levels(repo.path / ".git/ccbert", load_bundle(), settings)
+        assert (learnt.high, learnt.elevated) == pytest.approx(tested[commit][:2], rel=1e-4)
+        assert learnt.rates == tested[commit].rates != {}
 
 
-def test_measures_on_a_worked_example():
+def test_metrics_on_a_worked_example():
     scores, buggy, lines, once = np.array([[0.9, 0.5, 0.5, 0.1], [1, 0, 1, 0], [10, 20, 20, 50], [1, 1, 1, 1]])
     assert metrics.auc(scores, buggy)(once) == 0.875
     assert metrics.gain_at(0.2, metrics.gains(scores, lines, buggy))(once) == 0.625

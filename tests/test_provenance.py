@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ccbert_hook.git.repository import Repository
+from ccbert_hook.history import Need
 from ccbert_hook.history.access import History
 from ccbert_hook.history.provenance import Ancestry, commit_of
-from ccbert_hook.policy.settings import Settings
 
 
 def edit(repo, chooser, tag, half):
@@ -26,14 +26,10 @@ def edit(repo, chooser, tag, half):
 def origins_by_index(repo, commit):
     with closing(Repository(repo.path)) as repository:
         _, _, blob, path = repo.git("ls-tree", commit).split()
-
-        def ask(past):
-            return [
-                past.index.commit(commit_of(one)).id for one in past.index.provenance.origins(past.version(path, blob))
-            ]
-
-        with closing(History(repository, Settings(), [commit], may_wait=True)) as history:
-            return path, history.require([commit], ask)[0]
+        with closing(History(repository, "", [commit], Need.CURRENT)) as history:
+            past = history.past([commit])
+            origins = past.index.provenance.origins(past.version(path, blob))
+            return path, [past.index.commit(commit_of(one)).id for one in origins]
 
 
 @pytest.mark.parametrize("seed", range(3))

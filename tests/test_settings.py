@@ -15,7 +15,7 @@ FILES = dict.fromkeys(["src/a.py", "src/old/b.py", "src/test_a.py", "tests/test_
     [
         ("high_procent = 5", "unknown setting 'high_procent'"),
         ("fail-on = 'high'", "use fail_on."),
-        ("fail_on = 'hihg'", "give one of elevated, high, never"),
+        ("fail_on = 'hihg'", "give one of elevated, high, finding, never"),
         ("fail_on = high", "put text in quotes"),
         ("device = ['cpu']", "give one of auto, cpu, cuda"),
         ("exclude = 3", "a list of paths"),

@@ -10,11 +10,11 @@ from conftest import long_source
 
 from ccbert_hook.git.patches import read_patch
 from ccbert_hook.model.bundle import SHIPPED, load_bundle
-from ccbert_hook.pipeline import Assessor
+from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy.settings import Settings
 from model_training.corpus.manifest import DEFAULT_MANIFEST, read_manifest
 
-ASSESSOR = Assessor(Settings(device="cpu"))
+PIPELINE = Pipeline(Settings(device="cpu"))
 PYTHON = """\
 def average(values, limit):
     if not values:
@@ -58,7 +58,7 @@ def assess(*edits):
         for name, old, new in edits
         for line in unified_diff(old.splitlines(True), new.splitlines(True), f"a/{name}", f"b/{name}")
     )
-    (assessment,) = ASSESSOR.assess([read_patch("p", patch.encode())], 1)
+    (assessment,) = PIPELINE.assess([read_patch("p", patch.encode())], 1)
     return assessment
 
 
@@ -77,14 +77,14 @@ def test_flipped_condition_is_flagged_and_a_comment_is_not(name, source, line, f
     remark = assess((name, source, source.replace(line, line + comment)))
     assert flip.risk > 2 * remark.risk
     assert flip.hunks[0].unfix > remark.hunks[0].unfix
-    assert (flip.level, flip.kinds, remark.level) == ("elevated", {"looks-like-unfix"}, "low")
+    assert (flip.level, flip.findings[0].kind.name, remark.level) == ("elevated", "looks-like-unfix", "low")
 
 
 def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
     unguarded = PYTHON.replace("    if not values:\n        return 0\n", "")
     dropped = assess(("a.py", PYTHON, unguarded))
     assert dropped.level == "elevated"
-    assert [finding.kind for finding in dropped.hunks[0].findings] == ["looks-like-unfix"]
+    assert [finding.kind.name for finding in dropped.hunks[0].findings] == ["looks-like-unfix"]
     assert assess(("a.py", unguarded, PYTHON)).level == "low"
 
 

@@ -65,7 +65,7 @@ def print_levels(sample: Sample, levels: Levels | None) -> None:
     starts = {Level.HIGH: levels.high, Level.ELEVATED: levels.elevated}
     for step, level in reversed(list(enumerate(SCORED_LEVELS))):
         start = f"risk from {starts[level]:.1%}" if starts.get(level, 2) <= 1 else ""
-        rate = levels.standings[level].rate
+        rate = levels.rates.get(level)
         measured = f"{percent(rate.buggy / rate.commits):>4} of {rate.commits:,} needed a fix" if rate else ""
         print(f"  {level:<9} {(steps == step).mean():5.1%} of commits  {start:<16} {measured}".rstrip())
     buggy, days = int(sample.buggy.sum()), count(sample.horizon_days, "day")

@@ -1,82 +1,91 @@
-"""A branch's commits with their labels, and what the hook would have said of each."""
+"""A branch's commits with their labels, and what the hook would have said of them. Each is scored once at most."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ccbert_hook.git.change import Change
+from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.access import History
-from ccbert_hook.history.labels import blames_within, is_mature, is_usual_size, lines_added
+from ccbert_hook.history.labels import is_usual_size, lines_added, mature_before
 from ccbert_hook.history.past import PastCommit
-from ccbert_hook.pipeline import Assessor
-from ccbert_hook.policy.levels import LABELLED_COMMITS, RECENT_COMMITS, Levels, Sample, Signals, as_table
+from ccbert_hook.model.risk import Floats
+from ccbert_hook.pipeline import Pipeline
+from ccbert_hook.policy.levels import Levels, Sample
+from ccbert_hook.policy.verdict import Policy
 from ccbert_hook.progress import with_progress
 from ccbert_hook.results import Assessment, Kind
 
-
-class Replayed(NamedTuple):
-    commit: PastCommit
-    signals: Signals
-    kinds: set[Kind]
-    lines_added: int
-    is_labelled: bool
-    fix: PastCommit | None  # the first to blame it within the horizon
+RECENT_COMMITS, LABELLED_COMMITS = 1000, 2000  # read for the thresholds, and for the rates
+_Rows = NDArray[np.intp]  # places in `Replay.commits`
 
 
-class Timeline:
-    def __init__(self, history: History, head: str, assessor: Assessor) -> None:
-        self._repository = history.repository
-        self._assessor = assessor
-        self.horizon_days = history.settings.horizon_days
+class Known(NamedTuple):
+    """What `learn` reads at some commit."""
 
-        (commits, self._blames, self._now), self.caveat = history.require(
-            [head], lambda past: (list(past.commits()), blames_within(past, self.horizon_days), past.time)
+    recent: _Rows
+    labelled: _Rows
+    buggy: Floats  # for each of those, by the fixes made so far
+    horizon_days: int
+
+    def sample(self, scores: Floats) -> Sample:
+        return Sample(scores[self.recent], scores[self.labelled], self.buggy, self.horizon_days)
+
+
+class Replay:
+    def __init__(self, pipeline: Pipeline, repository: Repository, history: History) -> None:
+        self._pipeline, self._repository, self._history = pipeline, repository, history
+        self.horizon_days = pipeline.settings.horizon_days
+        self.labels, self.caveat = history.labels(self.horizon_days)
+        self.commits = [commit for commit in self.labels.commits if not commit.is_merge]  # newest first
+        self._numbers, self._times = np.array([(one.number, one.time) for one in self.commits]).T
+        blames = (self.labels.blames.get(commit.id, ()) for commit in self.commits)
+        links = [(row, blame.fix.number) for row, of_commit in enumerate(blames) for blame in of_commit]
+        self._culprits, self._fix_numbers = np.array(links, dtype=np.intp).reshape(-1, 2).T
+        # These have an item for each commit. Until it is read, it may have source and be of usual size.
+        self.risks, self.lines_added = np.full((2, len(self.commits)), np.nan)
+        self._has_source, self._is_usual = np.ones((2, len(self.commits)), dtype=bool)
+        self.kinds: dict[int, set[Kind]] = {}
+        self.parents: dict[int, list[str]] = {}
+
+    def known_at(self, commit_ids: Sequence[str]) -> Known:
+        """`learn` and the backtest both set their levels from this."""
+        past = self._history.past(commit_ids)
+        is_earlier, is_made = (
+            np.searchsorted(past.ancestry.bounds, numbers, side="right") % 2 == 1
+            for numbers in (self._numbers, self._fix_numbers)
         )
-        commits.sort(key=lambda commit: (commit.time, commit.rank), reverse=True)
-        self.commits = [commit for commit in commits if not commit.is_merge]  # newest first
-        self.mature = [commit for commit in self.commits if is_mature(commit.time, self._now, self.horizon_days)]
+        recent = self._newest(is_earlier, self._has_source, RECENT_COMMITS)
+        labelled = self.labelled(LABELLED_COMMITS, past.time, is_earlier)
+        return Known(recent, labelled, np.isin(labelled, self._culprits[is_made]).astype(float), self.horizon_days)
 
-    def replay(self, commits: Sequence[PastCommit], limit: int, only_usual: bool) -> list[Replayed]:
-        """The first `limit` of `commits` that have source, or of those, that are of usual size."""
-        by_id = {commit.id: commit for commit in commits}
-        sizes: dict[str, tuple[int, bool]] = {}
+    def labelled(self, limit: int, now: int, among: NDArray[np.bool_] | bool = True) -> _Rows:
+        return self._newest((self._times < mature_before(now, self.horizon_days)) & among, self._is_usual, limit)
 
-        def wanted() -> Iterator[Change]:
-            changes = (change for change in self._repository.commits(list(by_id)) if change.files)
-            for change in islice((one for one in changes if not only_usual or is_usual_size(one.files)), limit):
-                sizes[change.id] = lines_added(change.files), is_usual_size(change.files)
-                yield change
+    def first_fix(self, row: int) -> PastCommit | None:
+        return next((blame.fix for blame in self.labels.blames.get(self.commits[row].id, ())), None)
 
-        count = min(limit, len(commits))
-        shipped = Levels.shipped(self._assessor.scorer.bundle.require_calibration())
-        return [
-            self._replayed(by_id[assessment.id], assessment, *sizes[assessment.id])
-            for assessment in with_progress(self._assessor.assess(wanted(), count, shipped), count)
-        ]
-
-    def assessment(self, commit: PastCommit, levels: Levels) -> Assessment:
-        (assessment,) = self._assessor.assess(self._repository.commits([commit.id]), 1, levels)
+    def assessment(self, row: int, levels: Levels) -> Assessment:
+        (assessment,) = self._pipeline.assess(self._repository.commits([self.commits[row].id]), 1, Policy(levels))
         return assessment
 
-    def _replayed(self, commit: PastCommit, assessment: Assessment, added: int, is_usual: bool) -> Replayed:
-        is_labelled = is_usual and is_mature(commit.time, self._now, self.horizon_days)
-        blames = self._blames.get(commit.id)
-        signals = Signals.of(assessment.risk or 0, assessment.hunks)
-        return Replayed(commit, signals, assessment.kinds, added, is_labelled, blames[0].fix if blames else None)
+    def _newest(self, among: NDArray[np.bool_], is_wanted: NDArray[np.bool_], limit: int) -> _Rows:
+        """Reading commits shows which of them are not wanted after all, and older ones take their places."""
+        while True:
+            rows = np.flatnonzero(among & is_wanted)[:limit]
+            if not (unscored := {self.commits[row].id: row for row in rows[np.isnan(self.risks[rows])].tolist()}):
+                return rows
+            assessed = self._pipeline.assess(self._read(unscored, is_wanted), len(unscored), Policy())
+            for assessment in with_progress(assessed, len(unscored)):
+                row = unscored[assessment.id]
+                self.risks[row], self.kinds[row] = assessment.risk, {one.kind for one in assessment.findings}
 
-
-def take_sample(timeline: Timeline) -> Sample:
-    recent = timeline.replay(timeline.commits, RECENT_COMMITS, only_usual=False)
-    labelled = [one for one in recent if one.is_labelled]
-    if len(recent) == RECENT_COMMITS:
-        oldest = recent[-1].commit
-        older = [commit for commit in timeline.mature if (commit.time, commit.rank) < (oldest.time, oldest.rank)]
-        labelled += timeline.replay(older, LABELLED_COMMITS - len(labelled), only_usual=True)
-    return Sample(
-        as_table([one.signals for one in recent]),
-        as_table([one.signals for one in labelled]),
-        np.array([one.fix is not None for one in labelled], dtype=np.float64),
-        timeline.horizon_days,
-    )
+    def _read(self, rows: dict[str, int], is_wanted: NDArray[np.bool_]) -> Iterator[Change]:
+        for change in self._repository.commits(list(rows)):
+            row = rows[change.id]
+            self._has_source[row], self._is_usual[row] = bool(change.files), is_usual_size(change.files)
+            self.lines_added[row], self.parents[row] = lines_added(change.files), change.parents
+            if is_wanted[row]:
+                yield change

@@ -19,7 +19,7 @@ def _per_100(share: float) -> str:
 
 
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "warned": ("warnings per 100 commits", _per_100),
+    "warned": ("warnings of risk per 100", _per_100),
     "precision": ("precision, %", _per_100),
     "precision_of_high": ("precision of high, %", _per_100),
     "recall": ("recall, %", _per_100),
@@ -38,7 +38,7 @@ class Verdict(NamedTuple):
 def population(result: Backtest) -> str:
     if not result.cases:
         return f"No commit could be tested: a label takes {count(result.horizon_days, 'day')}."
-    first, last = (day(case.replayed.commit.time) for case in (result.cases[0], result.cases[-1]))
+    first, last = (day(case.commit.time) for case in (result.cases[0], result.cases[-1]))
     return (
         f"{count(len(result.cases), 'commit')} from {first} to {last}. {result.buggy:,}"
         f" ({result.buggy / len(result.cases):.1%}) needed a fix within {count(result.horizon_days, 'day')}."

@@ -1,1 +1,1 @@
-"""The `ccbert-hook` commands. They import what they need when run, since start-up is most of a commit's wait."""
+"""The `ccbert-hook` commands."""

@@ -26,7 +26,7 @@ def together(*options: _Decorator) -> _Decorator:
 
 
 fail_on_option = click.option(
-    "--fail-on", type=click.Choice([*GATES, NEVER]), help="Exit 1 when a change reaches this level."
+    "--fail-on", type=click.Choice([*GATES, NEVER]), help="Exit 1 when a change reaches this level, or has a finding."
 )
 horizon_option = click.option(
     "--horizon",

@@ -4,21 +4,18 @@ from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.findings import KINDS
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.revisions import find_commit
+from ccbert_hook.policy import dismissals
+from ccbert_hook.results import hunk_id
 from ccbert_hook.text import printable
 
-if TYPE_CHECKING:
-    from ccbert_hook.policy.dismissals import Dismissal
-
-    _Stored = dict[Path, list[Dismissal]]
-
+_Stored = dict[Path, list[dismissals.Dismissal]]
 _COMMITS_SEARCHED = 300
 
 
@@ -30,8 +27,6 @@ _COMMITS_SEARCHED = 300
 @click.option("--list", "only_list", is_flag=True, help="List what is dismissed.")
 def dismiss(ids: tuple[str, ...], shared: bool, reason: str, undo: bool, only_list: bool) -> None:
     """Silence a warning, by the id that the report gives it."""
-    from ccbert_hook.policy import dismissals
-
     wanted = list(dict.fromkeys(typed.strip().lower() for typed in ids))
     if bool(wanted) == only_list:
         raise click.UsageError("Give either a warning's id, or --list.")
@@ -48,15 +43,13 @@ def dismiss(ids: tuple[str, ...], shared: bool, reason: str, undo: bool, only_li
             _add(repository, stored, wanted, shared, reason)
 
 
-def _list(stored: "_Stored") -> None:
+def _list(stored: _Stored) -> None:
     for where, listed in zip(("private", "shared "), stored.values(), strict=False):
         for one in listed:
             print(printable("  ".join(filter(None, (one.id, where, one.path, one.reason)))))
 
 
-def _undo(stored: "_Stored", wanted: list[str]) -> None:
-    from ccbert_hook.policy import dismissals
-
+def _undo(stored: _Stored, wanted: list[str]) -> None:
     if unknown := set(wanted).difference(one.id for listed in stored.values() for one in listed):
         raise CcbertError(f"{min(unknown)} is not dismissed; see `ccbert-hook dismiss --list`.")
     for path, listed in stored.items():
@@ -65,9 +58,7 @@ def _undo(stored: "_Stored", wanted: list[str]) -> None:
     print(f"Brought back {', '.join(wanted)}.")
 
 
-def _add(repository: Repository, stored: "_Stored", wanted: list[str], shared: bool, reason: str) -> None:
-    from ccbert_hook.policy import dismissals
-
+def _add(repository: Repository, stored: _Stored, wanted: list[str], shared: bool, reason: str) -> None:
     private, *in_work_tree = stored
     if shared and not in_work_tree:
         raise CcbertError("a bare repository has no files to share; drop --shared, or use a clone.")
@@ -84,20 +75,18 @@ def _add(repository: Repository, stored: "_Stored", wanted: list[str], shared: b
 
 def _places(repository: Repository, wanted: set[str]) -> dict[str, tuple[str, int]]:
     """The path, and the number of edited lines, of each hunk that can be found."""
-    from ccbert_hook.results import edited_lines, hunk_id
-
-    places = {}
+    places: dict[str, tuple[str, int]] = {}
     for change in _recent_changes(repository):
         for file in change.files:
             for hunk in file.hunks:
-                if (found := hunk_id(file.path, hunk)) in wanted:
-                    places[found] = file.path, len(edited_lines(hunk))
+                ids = {hunk_id(file.path, hunk, kind=kind) for kind in ("", *(kind.name for kind in KINDS))}
+                places |= dict.fromkeys(ids & wanted, (file.path, len(hunk.edited_lines())))
         if len(places) == len(wanted):
             break
     return places
 
 
 def _recent_changes(repository: Repository) -> Iterator[Change]:
-    head = find_commit(repository.git, "HEAD")
+    head = repository.git.find_commit("HEAD")
     commit_ids = repository.git.lines("rev-list", f"--max-count={_COMMITS_SEARCHED}", head, "--") if head else []
     return chain([repository.staged()] if repository.top else [], repository.commits(commit_ids))

@@ -1,17 +1,149 @@
-"""`doctor`."""
+"""`doctor`: what is installed, indexed and in force. Looking changes none of it."""
+
+import os
+import platform
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
 
 import click
 
 from ccbert_hook.cli.failure import COULD_NOT_RUN
-from ccbert_hook.text import printable
+from ccbert_hook.cli.hook_files import STAGES, HookSlot, shim_settings
+from ccbert_hook.errors import CcbertError
+from ccbert_hook.git.classify import chosen_scope
+from ccbert_hook.git.process import Git
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.walking import unknown_commits
+from ccbert_hook.history.database import FAULTS
+from ccbert_hook.history.index_file import IndexFile
+from ccbert_hook.model.bundle import load_bundle
+from ccbert_hook.model.devices import cuda_is_available, require_cuda
+from ccbert_hook.policy import dismissals
+from ccbert_hook.policy.adapted import settings_in_force
+from ccbert_hook.policy.levels import Levels, learnt_levels
+from ccbert_hook.policy.settings import Settings, settings_file
+from ccbert_hook.text import count, printable
+
+
+class Row(NamedTuple):
+    topic: str
+    text: str
+    is_problem: bool = False
 
 
 @click.command()
 def doctor() -> int:
     """Say what is installed, indexed and in force."""
-    from ccbert_hook.cli.diagnosis import diagnose
-
-    facts = list(diagnose())
-    for topic, text, is_problem in facts:
+    rows = list(_diagnose())
+    for topic, text, is_problem in rows:
         print(f"{topic:<11} {'PROBLEM: ' if is_problem else ''}{printable(text)}")
-    return COULD_NOT_RUN if any(fact.is_problem for fact in facts) else 0
+    return COULD_NOT_RUN if any(row.is_problem for row in rows) else 0
+
+
+def _diagnose() -> Iterator[Row]:
+    yield Row("program", f"ccbert-hook {version('ccbert-hook')}, Python {platform.python_version()}")
+    yield _row("git", lambda: Git().lines("version")[0].removeprefix("git version "))
+    try:
+        repository = Repository()
+    except CcbertError as error:
+        yield Row("repository", str(error))
+        yield from _model_rows(Settings())
+        return
+    with closing(repository):
+        for stage in STAGES:
+            yield _row(stage, _hook, HookSlot(repository, stage), repository.top)
+        yield (settings_row := _row("settings", _settings, repository))
+        settings = Settings() if settings_row.is_problem else settings_in_force(repository.top, repository.state_folder)
+        yield from _model_rows(settings)
+        yield _row("history", _history, repository, settings)
+        yield _row("levels", _levels, repository, settings)
+        yield _row("dismissed", _dismissed, repository)
+
+
+def _row(topic: str, find: Callable[..., str], *args: object) -> Row:
+    try:
+        return Row(topic, find(*args))
+    except (CcbertError, OSError) as error:
+        return Row(topic, str(error), is_problem=True)
+
+
+def _hook(slot: HookSlot, top: Path | None) -> str:
+    for hook in slot.ours:
+        baked = shim_settings(hook)
+        if not os.access(hook, os.X_OK) or not os.access(baked.get("python", ""), os.X_OK):
+            raise CcbertError(f"{hook} cannot run; run `ccbert-hook install -t {slot.stage}` again.")
+        return f"installed as {hook}" + (f", with --fail-on {baked['fail_on']}" if baked.get("fail_on") else "")
+    hook_id = r"ccbert-push" if slot.stage == "pre-push" else r"ccbert(-gpu)?"
+    command = r"ccbert-hook check.*--push" if slot.stage == "pre-push" else r"ccbert-hook check(?!.*--push)"
+    managers = (
+        (
+            ".pre-commit-config.yaml",
+            rf"\bid\W+{hook_id}(?![\w-])",
+            slot.is_frameworks,
+            f"pre-commit install -t {slot.stage}",
+        ),
+        (f".husky/{slot.stage}", command, slot.manager == "husky", "npx husky"),
+        ("lefthook.yml", command, slot.manager == "lefthook", "lefthook install"),
+    )
+    for name, pattern, is_set_up, remedy in managers:
+        if (
+            top
+            and (top / name).is_file()
+            and re.search(rf"(?m)^[^#\n]*{pattern}", (top / name).read_text("utf-8", "replace"))
+        ):
+            if not is_set_up:
+                raise CcbertError(f"{name} lists it, but git does not run that; run `{remedy}`.")
+            return f"run from {name}"
+    return f"not installed; `ccbert-hook install -t {slot.stage}` adds it"
+
+
+def _settings(repository: Repository) -> str:
+    settings, source = settings_in_force(repository.top, repository.state_folder), settings_file(repository.top)
+    chosen_scope(settings.include, settings.exclude)
+    in_force = ", ".join(f"{key} = {value}" for key, value in settings._asdict().items() if value or value == 0)
+    return f"{source.name if source else 'the defaults'}: {in_force}"
+
+
+def _model_rows(settings: Settings) -> Iterator[Row]:
+    def device() -> str:
+        if settings.device == "cuda":
+            require_cuda()
+        return f"{settings.device}; CUDA is {'available' if cuda_is_available() else 'not available'}"
+
+    folder = settings.model_in_force
+    yield _row("model", lambda: f"{load_bundle(folder).name}, from {folder or 'the package'}")
+    yield _row("device", device)
+
+
+def _history(repository: Repository, settings: Settings) -> str:
+    file = IndexFile(repository, settings.fix_pattern)
+    if file.failure:
+        raise CcbertError(file.failure)
+    if not (head := repository.git.find_commit("HEAD")):
+        return "no commits yet"
+    try:
+        if not (index := file.open()):
+            return "not indexed; the next commit, scan or `learn` does that"
+        with closing(index):
+            new, boundary = unknown_commits(repository.git, [head], index)
+            indexed = len(list(index.past(boundary).commits()))
+    except FAULTS:
+        return f"{file.path} cannot be read, and is rebuilt when next needed"
+    return f"{count(indexed, 'commit')} indexed in {file.path}" + (f", {len(new):,} to go" if new else "")
+
+
+def _levels(repository: Repository, settings: Settings) -> str:
+    bundle = load_bundle(settings.model_in_force)
+    levels = learnt_levels(repository.state_folder, bundle, settings) or Levels.shipped(bundle.require_calibration())
+    starts = (("high", levels.high), ("elevated", levels.elevated))
+    source = "this repository's, from `learn`" if levels.riskiest_percent else "the model's, until `learn` is run"
+    return f"{source}: {', '.join(f'{name} from risk {start:.1%}' for name, start in starts if start <= 1)}"
+
+
+def _dismissed(repository: Repository) -> str:
+    counts = (len(list(dismissals.read_file(path))) for path in dismissals.dismissal_files(repository))
+    return ", ".join(f"{number:,} {where}" for number, where in zip(counts, ("private", "shared"), strict=False))

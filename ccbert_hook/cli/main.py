@@ -6,22 +6,37 @@ import io
 import os
 import re
 import sys
+from importlib import import_module
 
 import click
 
-from ccbert_hook.cli.dismissing import dismiss
-from ccbert_hook.cli.doctor import doctor
 from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
-from ccbert_hook.cli.installing import install, uninstall
-from ccbert_hook.cli.learning import backtest, learn
-from ccbert_hook.cli.scoring import check, patch, scan
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.policy.settings import NEVER, sets_a_gate
 
+_MODULES = {
+    "scoring": ("check", "scan", "patch"),
+    "learning": ("learn", "backtest"),
+    "dismissing": ("dismiss",),
+    "installing": ("install", "uninstall"),
+    "doctor": ("doctor",),
+}
 
-@click.group(commands=[check, scan, patch, learn, backtest, dismiss, install, uninstall, doctor])
+
+class _Commands(click.Group):
+    """Imports only the command that is run, since start-up is most of a commit's wait."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in _MODULES.values() for name in names]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        module = next((module for module, names in _MODULES.items() if cmd_name in names), None)
+        return getattr(import_module(f"ccbert_hook.cli.{module}"), cmd_name) if module else None
+
+
+@click.group(cls=_Commands)
 @click.version_option(package_name="ccbert-hook")
 def cli() -> None:
     """Warns when a change is likely to introduce a defect, and says where and why."""

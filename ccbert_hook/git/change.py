@@ -1,5 +1,6 @@
 """What every reader produces."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -35,6 +36,15 @@ class Reason(StrEnum):
     VENDORED = "vendored"
 
 
+# Source that went unread, with what to do about it. Other skips are routine.
+UNREAD = {
+    Reason.TOO_LARGE: "past the size limits; split the change, or exclude the file",
+    Reason.MISSING: "this clone lacks the content; `git diff` or `git show` will fetch it",
+    Reason.SHALLOW: "the parent is beyond this shallow clone; run `git fetch --unshallow`",
+    Reason.CONFLICTED: "resolve the conflict and stage the result",
+}
+
+
 class Line(NamedTuple):
     origin: str  # ADDED, REMOVED or CONTEXT
     text: str  # without its line end
@@ -64,6 +74,15 @@ class Hunk:
         old_side = (index for index, line in enumerate(self.lines) if line.origin != ADDED)
         return {index: position for position, index in enumerate(old_side, max(self.old_start - 1, 0))}
 
+    def added_positions(self) -> dict[int, int]:
+        """The same for each added line, in the new file."""
+        new_side = (index for index, line in enumerate(self.lines) if line.origin != REMOVED)
+        return {index: at for at, index in enumerate(new_side, self.new_start - 1) if self.lines[index].origin == ADDED}
+
+    def edited_lines(self) -> list[int]:
+        """Their indexes, without blank ones, which diffs are free to put at either end."""
+        return [index for index, line in enumerate(self.lines) if line.origin != CONTEXT and line.text.strip()]
+
     def new_line_number(self, index: int) -> int:
         """Where `lines[index]` is in the new file; for a removed line, where it would be."""
         return max(self.new_start, 1) + sum(line.origin != REMOVED for line in self.lines[:index])
@@ -73,6 +92,7 @@ class FileChange(NamedTuple):
     path: str
     language: str
     hunks: list[Hunk]
+    parent_positions: Sequence[int] = ()  # if the old side is a merge's: where its lines are in the first parent
 
 
 class Skipped(NamedTuple):

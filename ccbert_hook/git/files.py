@@ -79,8 +79,12 @@ def read_files(
 
 def _compared(path: str, versions: Versions) -> FileChange | Skipped:
     if len(versions.old) > 1:
-        own = hunks.diff(hunks.merge_base_text(versions.old, versions.new), versions.new)
-        return source_file(path, versions.language, own, Reason.MERGED)
+        unedited = hunks.merge_base_text(versions.old, versions.new)
+        file = source_file(path, versions.language, hunks.diff(unedited, versions.new), Reason.MERGED)
+        if isinstance(file, Skipped):
+            return file
+        to_parent = hunks.diff(unedited, versions.old[0])
+        return file._replace(parent_positions=hunks.new_positions(to_parent, unedited.count(b"\n")))
     return source_file(path, versions.language, hunks.diff(versions.old[0], versions.new))
 
 

@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby
 
 from ccbert_hook.git.change import ADDED, CONTEXT, CONTEXT_LINES, REMOVED, Hunk, Line
 
@@ -21,6 +21,14 @@ def diff(old: bytes, new: bytes) -> list[Hunk]:
         Hunk(old_start, new_start, [Line(origin, raw[:-1].decode(errors="replace")) for origin, raw in lines])
         for old_start, new_start, lines in _raw_hunks(old, new, CONTEXT_LINES)
     ]
+
+
+def new_positions(hunks: Sequence[Hunk], old_length: int) -> list[int]:
+    """Where each line of the old file is in the new one, from 0. A removed line has -1."""
+    removed = {at for one in hunks for index, at in one.old_positions().items() if one.lines[index].origin == REMOVED}
+    added = {at for hunk in hunks for at in hunk.added_positions().values()}
+    kept = (at for at in count() if at not in added)
+    return [-1 if at in removed else next(kept) for at in range(old_length)]
 
 
 def merge_base_text(parents: Sequence[bytes], merged: bytes) -> bytes:

@@ -24,6 +24,10 @@ class Entry(NamedTuple):
     new_mode: str
     new_id: str
 
+    @property
+    def is_merged(self) -> bool:
+        return len(self.old_ids) > 1
+
     def with_parent(self, other: "Entry") -> "Entry":
         return self._replace(
             old_paths=self.old_paths + other.old_paths,

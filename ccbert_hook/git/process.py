@@ -51,6 +51,13 @@ class Git:
     def lines(self, *args: str) -> list[str]:
         return [os.fsdecode(line) for line in self.run(*args).splitlines()]
 
+    def find_commit(self, revision: str) -> str | None:
+        try:
+            found = self.lines("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")[-1]
+        except GitError:
+            return None
+        return None if found.startswith("^") else found
+
 
 class Conversation:
     """A git process kept open to answer one question after another."""

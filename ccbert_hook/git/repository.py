@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from ccbert_hook.errors import CcbertError
@@ -10,10 +12,9 @@ from ccbert_hook.git.attributes import CommittedAttributes, marked_in_index
 from ccbert_hook.git.change import Change, Reason, Skipped
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_files, reason_by_entry
-from ccbert_hook.git.listing import Commit, Entry, list_between, list_commits, list_staged
+from ccbert_hook.git.listing import Entry, list_between, list_commits, list_staged
 from ccbert_hook.git.operations import is_amending, merge_heads, picked_commits
 from ccbert_hook.git.process import Git, GitError, ObjectReader
-from ccbert_hook.git.revisions import find_commit
 
 STAGED = "staged"
 _LOCATIONS = ("--absolute-git-dir", "--git-common-dir", "--is-bare-repository", "--show-cdup")
@@ -42,11 +43,19 @@ class Repository:
         self.state_folder = self.common_dir / "ccbert"
         self.top = None if is_bare == "true" else Path(directory or "", to_top)
         self.scope = scope
-        self._objects = ObjectReader(self.git)
-        self._attributes = CommittedAttributes(self.git, self._objects)
+        self.objects = ObjectReader(self.git)
+        self._attributes = CommittedAttributes(self.git, self.objects)
 
     def close(self) -> None:
-        self._objects.close()
+        self.objects.close()
+
+    @cached_property
+    def cut_off(self) -> frozenset[str]:
+        """The oldest commits of a shallow clone, which look as if they added every file. Empty in any other."""
+        listing = self.common_dir / "shallow"
+        with closing(ObjectReader(self.git)) as objects:
+            stored = map(objects.read, listing.read_bytes().split() if listing.is_file() else ())
+            return frozenset(one.id for one in stored if one and b"\nparent " in one.data.partition(b"\n\n")[0])
 
     def staged(self) -> Change:
         return self.read_staged(self.staged_entries())
@@ -55,17 +64,17 @@ class Repository:
         """The staged change, with no file read yet."""
         if self.top is None:
             raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
-        head = find_commit(self.git, "HEAD")
+        head = self.git.find_commit("HEAD")
         entries = list_staged(self.git, head or self._empty_tree())
         merged: list[Skipped] = []
         other_parents = merge_heads(self._git_dir)
         has_source = any(not reason_by_entry(entry, self.scope) for entry in entries)
-        picked = picked_commits(self.git, self._git_dir, self._objects) if has_source and not other_parents else []
+        picked = picked_commits(self.git, self._git_dir, self.objects) if has_source and not other_parents else []
         for other_parent in other_parents or picked:
             against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
             merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
             entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
-        self._objects.close()  # another process may do the reading
+        self.objects.close()  # another process may do the reading
         parents, amends = [head, *other_parents] if head else [], head if has_source and is_amending() else None
         return Change(STAGED, skipped=merged, parents=parents, entries=entries, amends=amends)
 
@@ -80,7 +89,7 @@ class Repository:
 
     def commits(self, commit_ids: Sequence[str]) -> Iterator[Change]:
         for commit in list_commits(self.git, commit_ids):
-            if self._parents_were_cut_off(commit):
+            if commit.id in self.cut_off:
                 skipped = [Skipped(entry.path, Reason.SHALLOW) for entry in commit.entries]
                 yield Change(commit.id, commit.subject, skipped=skipped)
             else:
@@ -100,14 +109,9 @@ class Repository:
     ) -> Change:
         scope = self.scope
         asked = [] if scope is ALL_TEXT else [entry.path for entry in entries if not reason_by_entry(entry, scope)]
-        change = assemble(change_id, subject, read_files(entries, marked_among(asked), self._objects, scope))
+        change = assemble(change_id, subject, read_files(entries, marked_among(asked), self.objects, scope))
         change.entries = entries
         return change
-
-    def _parents_were_cut_off(self, commit: Commit) -> bool:
-        """A shallow clone's oldest commit looks as if it added every file."""
-        stored = None if commit.parents else self._objects.read(commit.id.encode())
-        return stored is not None and b"\nparent " in stored.data.partition(b"\n\n")[0]
 
     def _empty_tree(self) -> str:
         return self.git.lines("hash-object", "-t", "tree", "--stdin")[0]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git, GitError
+from ccbert_hook.git.repository import Repository
 
 
 class Range(NamedTuple):
@@ -23,61 +24,50 @@ class Range(NamedTuple):
             return [self.end]
         return git.lines("rev-list", f"{self.start}{self.dots}{self.end}" if self.start else self.end, "--")
 
-    def fork_point(self, git: Git) -> str | None:
+    def fork_point(self, repository: Repository) -> str | None:
         """The commit that a squashed range is compared with."""
         if not self.start:
             return None
         try:
-            return git.lines("merge-base", self.start, self.end)[0]
+            return repository.git.lines("merge-base", self.start, self.end)[0]
         except GitError:
-            remedy = "run `git fetch --unshallow`" if _is_shallow(git) else "drop --squash"
+            remedy = "run `git fetch --unshallow`" if repository.cut_off else "drop --squash"
             raise CcbertError(f"the range's ends share no commit in this clone; {remedy}.") from None
 
 
-def parse_range(git: Git, typed: str) -> Range:
+def parse_range(repository: Repository, typed: str) -> Range:
+    git = repository.git
     start, dots, end = typed.partition("..." if "..." in typed else "..")
     if not dots:
-        return Range(None, "", _require_commit(git, typed))
-    end_id = _require_commit(git, end or "HEAD")
-    if start_id := find_commit(git, start or "HEAD"):
+        return Range(None, "", _require_commit(repository, typed))
+    end_id = _require_commit(repository, end or "HEAD")
+    if start_id := git.find_commit(start or "HEAD"):
         return Range(start_id, dots, end_id)
     # `HEAD~10..HEAD` in a younger repository means all that there is.
     counted_back = re.fullmatch(r"(.+)~[0-9]+", start)
-    if counted_back and find_commit(git, counted_back[1]) == end_id and not _is_shallow(git):
+    if counted_back and git.find_commit(counted_back[1]) == end_id and not repository.cut_off:
         return Range(None, dots, end_id)
-    raise _unknown_revision(git, start or "HEAD")
-
-
-def find_commit(git: Git, revision: str) -> str | None:
-    try:
-        found = git.lines("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")[-1]
-    except GitError:
-        return None
-    return None if found.startswith("^") else found
+    raise _unknown_revision(repository, start or "HEAD")
 
 
 def require_head(git: Git) -> str:
-    if head := find_commit(git, "HEAD"):
+    if head := git.find_commit("HEAD"):
         return head
     raise CcbertError("this branch has no commits yet; run the command again once it has.")
 
 
-def _require_commit(git: Git, revision: str) -> str:
-    if found := find_commit(git, revision):
+def _require_commit(repository: Repository, revision: str) -> str:
+    if found := repository.git.find_commit(revision):
         return found
-    raise _unknown_revision(git, revision)
+    raise _unknown_revision(repository, revision)
 
 
-def _unknown_revision(git: Git, revision: str) -> CcbertError:
-    if _is_shallow(git):
+def _unknown_revision(repository: Repository, revision: str) -> CcbertError:
+    if repository.cut_off:
         return CcbertError(
             f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`."
         )
     return CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
-
-
-def _is_shallow(git: Git) -> bool:
-    return git.lines("rev-parse", "--is-shallow-repository") == ["true"]
 
 
 class Push(NamedTuple):
@@ -108,5 +98,5 @@ def push_from_framework() -> Push | None:
 
 def _commits_among(git: Git, revisions: list[str]) -> list[str]:
     """A deleted or new ref is all zeros, a tag may be of a blob, and a forced push may replace unfetched work."""
-    found = (find_commit(git, revision) for revision in dict.fromkeys(revisions) if revision.strip("0"))
+    found = (git.find_commit(revision) for revision in dict.fromkeys(revisions) if revision.strip("0"))
     return list(dict.fromkeys(filter(None, found)))

@@ -1,1 +1,12 @@
 """The index of a repository's history: where each line came from, and what fixes changed."""
+
+from enum import Enum, auto
+
+
+class Need(Enum):
+    """How much a run needs the index."""
+
+    NONE = auto()
+    IF_READY = auto()  # it waits for nothing
+    CURRENT = auto()  # it waits for indexing, so that its results repeat
+    OVERHAULED = auto()  # and for a search for damage and gaps

@@ -2,117 +2,120 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TypeVar
 
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.git.clone import shallow_boundary
+from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.policy.settings import Settings
+from ccbert_hook.history import Need
+from ccbert_hook.history.database import FAULTS, DamageError, is_damage
+from ccbert_hook.history.index_file import Backlog, IndexFile
+from ccbert_hook.history.labels import Labels, labels_of
+from ccbert_hook.history.lookup import Lookup, look_up
+from ccbert_hook.history.past import Index, Past
+from ccbert_hook.syntax.code_lines import CodeLines
 from ccbert_hook.text import count
-
-if TYPE_CHECKING:
-    from ccbert_hook.helper import Helper
-    from ccbert_hook.history.past import Past
-    from ccbert_hook.history.upkeep import Glance, Upkeep
 
 _Answer = TypeVar("_Answer")
 
 
+class UnusableIndexError(CcbertError):
+    def __init__(self, file: IndexFile, fault: Exception) -> None:
+        self.caveat = f"its index is unusable: {getattr(fault, 'strerror', None) or fault}"
+        super().__init__(f"history cannot be used, as {self.caveat}; check that {file.path.parent} can be written.")
+
+
 class History:
-    def __init__(
-        self, repository: Repository, settings: Settings, tips: Sequence[str], may_wait: bool, overhaul: bool = False
-    ) -> None:
+    def __init__(self, repository: Repository, fix_pattern: str, tips: Sequence[str], need: Need) -> None:
         """It can be asked about `tips` and their ancestors."""
-        self.repository = repository
-        self.settings = settings
+        self.backlog: Backlog | None = None  # until it has tried to catch up
+        self._file = IndexFile(repository, fix_pattern)
         self._tips = list(tips)
-        self._may_wait = may_wait
-        self._overhaul = overhaul
-        self._glance: Glance | None = None
-        self._fault = ""
-        self._helper: Helper[Any] | None = None
+        self._need = need
+        self._may_wait = need is not Need.IF_READY
+        self._index: Index | None = None
+        self._was_rebuilt = False
+        self._error: UnusableIndexError | None = None
 
-    @cached_property
-    def upkeep(self) -> "Upkeep":
-        from ccbert_hook.history.upkeep import Upkeep
+    def catch_up(self) -> Backlog | None:
+        """What can be done ahead, on another core. Give the result to `backlog`."""
+        with suppress(*FAULTS):  # the first question meets it again
+            return None if self._may_wait else self._file.catch_up(self._tips)
+        return None
 
-        return Upkeep(self.repository, self.settings.fix_pattern)
+    def look_up(self, change: Change, code: Sequence[CodeLines]) -> Lookup:
+        try:
+            return self._ask(lambda index: self._look_up(index, change, code))
+        except UnusableIndexError as error:
+            return Lookup(error.caveat)
 
-    def catch_up_meanwhile(self) -> None:
-        """Lets another core index the last few commits while the model loads. Otherwise `consult` does it."""
-        if not (self._helper or self._may_wait):
-            self.catch_up_after(lambda: None)
+    def labels(self, horizon_days: int) -> tuple[Labels, str]:
+        """Of the tips' history, and what that lacked."""
+        return self._ask(lambda _: (labels_of(past := self.past(self._tips), horizon_days), self._gaps(past)))
 
-    def catch_up_after(self, work: Callable[[], _Answer]) -> "Helper[_Answer]":
-        """The same, on a helper that does `work` first."""
-        from ccbert_hook.helper import Helper
-
-        self._helper = helper = Helper(work, self._catch_up)
-        return helper
-
-    def consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
-        """The answer and what history lacked, or else None and the reason."""
-        from ccbert_hook.history.database import FAULTS, is_damage
-
-        if self._helper:
-            self._helper.wait()
-        may_rebuild = True
-        while not self._fault:
-            try:
-                return self._consult(commit_ids, ask)
-            except FAULTS as fault:
-                self._let_go()
-                if is_damage(fault) and may_rebuild:
-                    may_rebuild = False
-                    self.upkeep.discard()
-                else:
-                    self._fault = f"its index is unusable: {getattr(fault, 'strerror', None) or fault}"
-        return None, self._fault
-
-    def require(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer, str]:
-        answer, caveat = self.consult(commit_ids, ask)
-        if answer is None:
-            raise CcbertError(
-                f"history cannot be used, as {caveat}; check that {self.repository.state_folder} can be written."
-            )
-        return answer, caveat
+    def past(self, commit_ids: Sequence[str]) -> Past:
+        """Only for a history that may wait."""
+        return self._ask(lambda index: _found(index).past(commit_ids))
 
     def close(self) -> None:
         """Starts the background indexer if it is needed. By now that cannot compete with the scoring."""
-        if self._helper:
-            self._helper.wait()
-        glance = self._glance
         self._let_go()
-        is_needed = not glance.is_current if glance else not self.repository.state_folder.exists()
+        is_needed = self.backlog.commits if self.backlog else not self._file.path.parent.exists()
         if is_needed and self._tips and not self._may_wait:
             from ccbert_hook.history.background import start_indexer
-            from ccbert_hook.history.database import FAULTS
 
             with suppress(*FAULTS):
-                start_indexer(self.upkeep, self._tips)
+                start_indexer(self._file, self._tips)
 
-    def _catch_up(self) -> None:
+    def _look_up(self, index: Index | None, change: Change, code: Sequence[CodeLines]) -> Lookup:
+        behind, newest = self.backlog or Backlog()
+        if not behind or (index and index.has_all(change.parents)):
+            past = _found(index).past(change.parents)
+            caveat = self._gaps(past)
+        elif index and newest and change.parents == self._tips:
+            past, caveat = index.past(newest), self._file.failure or f"{count(behind, 'commit')} not yet indexed"
+        else:
+            return Lookup(self._file.failure or "still indexing")
+        found = look_up(change, code, past)
+        # In a shallow clone, old lines would seem to have no past.
+        return found._replace(caveat=caveat, facts=None if self._file.repository.cut_off else found.facts)
+
+    def _gaps(self, past: Past) -> str:
+        return "shallow clone" if self._file.repository.cut_off else "partial clone" if past.has_gaps else ""
+
+    def _ask(self, query: Callable[[Index | None], _Answer]) -> _Answer:
+        while not self._error:
+            try:
+                self._index = self._index or self._open()
+                return query(self._index)
+            except FAULTS as fault:
+                self._let_go()
+                self.backlog = None
+                if is_damage(fault) and not self._was_rebuilt:
+                    self._was_rebuilt = True
+                    self._file.discard()
+                else:
+                    self._error = UnusableIndexError(self._file, fault)
+        raise self._error
+
+    def _open(self) -> Index | None:
         if not self._may_wait:
-            self._glance = self.upkeep.open(self._tips, may_wait=False, overhaul=False)
-            self._let_go()
-
-    def _consult(self, commit_ids: Sequence[str], ask: "Callable[[Past], _Answer]") -> tuple[_Answer | None, str]:
-        self._glance = glance = self._glance or self.upkeep.open(self._tips, self._may_wait, self._overhaul)
-        if glance.index and (glance.is_current or glance.index.has_all(commit_ids)):
-            past = glance.index.past(commit_ids)
-            return ask(past), "shallow clone" if self.is_shallow else "partial clone" if past.has_gaps else ""
-        log = self.upkeep.failure_log
-        failure = f"indexing failed: {log.read_text('utf-8', 'replace').rstrip('.')}" if log.exists() else ""
-        if glance.index and glance.newest and list(commit_ids) == self._tips:
-            return ask(glance.index.past(glance.newest)), failure or f"{count(glance.behind, 'commit')} not yet indexed"
-        return None, failure or "still indexing"
-
-    @cached_property
-    def is_shallow(self) -> bool:
-        return bool(shallow_boundary(self.repository.common_dir))
+            self.backlog = self.backlog or self._file.catch_up(self._tips)
+            return self._file.open()
+        self._index = self._file.open()
+        if self._index and self._need is not Need.OVERHAULED and self._index.has_all(self._tips):
+            return self._index
+        self._let_go()
+        self._file.update(self._tips, wait=True, overhaul=self._need is Need.OVERHAULED)
+        return self._file.open()
 
     def _let_go(self) -> None:
-        if self._glance and self._glance.index:
-            self._glance.index.close()
-        self._glance = None
+        if self._index:
+            self._index.close()
+        self._index = None
+
+
+def _found(index: Index | None) -> Index:
+    if not index:
+        raise DamageError
+    return index

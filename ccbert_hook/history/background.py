@@ -7,19 +7,20 @@ import sys
 from contextlib import closing, suppress
 
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.history.upkeep import Upkeep
+from ccbert_hook.history.index_file import IndexFile
 
 _OF_THE_COMMIT = ("GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
-def start_indexer(upkeep: Upkeep, tips: list[str]) -> None:
+def start_indexer(file: IndexFile, tips: list[str]) -> None:
     """It shares no pipe, terminal or work tree with the hook, so nothing that waits for the hook waits for it."""
-    if upkeep.is_being_written():
-        return
-    common_dir = upkeep.repository.common_dir
+    with file.lock(wait=False) as is_free:
+        if not is_free:
+            return
+    common_dir = file.repository.common_dir
     environment = {name: value for name, value in os.environ.items() if name not in _OF_THE_COMMIT}
     subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, json.dumps(upkeep.fix_pattern), *tips],
+        [sys.executable, "-P", "-m", __name__, json.dumps(file.fix_pattern), *tips],
         cwd=common_dir,
         env=environment | {"GIT_DIR": str(common_dir)},
         stdin=subprocess.DEVNULL,
@@ -31,12 +32,12 @@ def start_indexer(upkeep: Upkeep, tips: list[str]) -> None:
 
 def _main(fix_pattern: str, *tips: str) -> None:
     with closing(Repository()) as repository:
-        upkeep = Upkeep(repository, json.loads(fix_pattern))
+        file = IndexFile(repository, json.loads(fix_pattern))
         try:
-            upkeep.update(tips, wait=False)
+            file.update(tips, wait=False)
         except Exception as error:  # nobody is watching, so the next report tells of it
             with suppress(OSError):
-                upkeep.failure_log.write_text(str(error) or repr(error), encoding="utf-8", errors="replace")
+                file.failure_log.write_text(str(error) or repr(error), encoding="utf-8", errors="replace")
 
 
 if __name__ == "__main__":

@@ -1,12 +1,11 @@
 """The index's SQLite file. It is a cache: one that is damaged, or was made from other inputs, is thrown away."""
 
 import sqlite3
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-FORMAT = 2  # also stands for the rules that fill the tables
+FORMAT = 3  # also stands for the rules that fill the tables
 _SCHEMA = """
 CREATE TABLE inputs (shallow INTEGER NOT NULL);
 CREATE TABLE commits (
@@ -40,6 +39,7 @@ CREATE INDEX versions_by_file ON versions (file, rank);
 CREATE TABLE edits (                -- the hunks of small fixes and repairs
     id INTEGER PRIMARY KEY,
     number INTEGER NOT NULL,
+    file INTEGER NOT NULL,
     path BLOB NOT NULL,
     language TEXT NOT NULL,
     hunk TEXT NOT NULL,
@@ -54,25 +54,23 @@ CREATE TABLE aliases (origin INTEGER PRIMARY KEY, older INTEGER NOT NULL);
 """
 _PAGE_CACHE_KILOBYTES = 65536
 _SECONDS_PER_WAIT = 0.2  # SQLite does not hear Ctrl-C while it waits
-_NOT_DAMAGE = {
-    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
-    *(sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
-}
+_DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT}
 
 
 class DamageError(Exception):
+    """SQLite does not notice damage inside a value, so whatever decodes or cross-checks one raises this."""
+
     def __init__(self) -> None:
         super().__init__("its tables contradict themselves")
 
 
-# SQLite does not notice damage inside a value, which shows only when the value is used.
-_SIGNS_OF_DAMAGE = (sqlite3.DatabaseError, DamageError, zlib.error, ValueError, TypeError, LookupError)
-FAULTS = (*_SIGNS_OF_DAMAGE, OSError)
+FAULTS = (sqlite3.DatabaseError, DamageError, OSError)
 
 
 def is_damage(fault: Exception) -> bool:
-    """As opposed to a file that is in use or out of reach, or a full disk."""
-    return isinstance(fault, _SIGNS_OF_DAMAGE) and _code(fault) not in _NOT_DAMAGE
+    """As opposed to a file that is in use, read-only or out of reach, a full disk, or a slip in a query."""
+    is_unreadable = str(fault).startswith(("no such table", "Could not decode"))  # these have no code of their own
+    return isinstance(fault, DamageError) or _code(fault) in _DAMAGE or is_unreadable
 
 
 def open_existing(path: Path, shallow: int) -> sqlite3.Connection | None:

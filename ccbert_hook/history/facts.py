@@ -10,8 +10,19 @@ from ccbert_hook.git.change import REMOVED, Change, Hunk
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import RANK_TIE_BITS, Past, PastCommit
 from ccbert_hook.history.provenance import UNKNOWN, Origins, Version, commit_of, unknown_origins
-from ccbert_hook.model.measures import Facts
 
+# What history knows of a hunk's old lines, of those near them, and of its file, folder and repository.
+# New ones go at the end: a bundle reads as many as it was trained with.
+_OF_LINES = ("lines", "commits", "fixes", "recent_fixes", "fix_lines", "youngest", "middle_age", "commits_since")
+FACTS = (
+    *(f"{scope}_{fact}" for scope in ("removed", "old", "near") for fact in _OF_LINES),
+    *("file_lines", "file_code_lines", "file_changes", "file_fixes"),
+    *(f"file_{what}_in_{days}" for what in ("changes", "fixes") for days in (7, 30, 180, 730)),
+    *("file_last_change", "file_last_fix", "file_span", "file_commits_since", "file_companions"),
+    *("folder_fixes", "area_fixes", "ending_fixes"),
+    *("repository_commits", "repository_fixes", "repository_recent_fixes", "repository_span", "repository_depth"),
+)
+Facts = list[list[int]]  # a row of FACTS for each hunk
 _MIN_COMMITS = 20
 _MAX_SHARE_WITH_GAPS = 0.1  # a partial clone does not know which commits were fixes
 _COMMITS_READ, _RECENT_COMMITS, _FILE_CHANGES_READ = 400, 100, 64
@@ -41,7 +52,7 @@ def facts_of(change: Change, past: Past) -> Facts | None:
         entry = entries[file.path]
         version = past.version(entry.old_paths[0], entry.old_ids[0])
         origins = past.index.provenance.origins(version) if entry.old_ids[0] else unknown_origins(0)
-        if origins is None or len(entry.old_ids) > 1:
+        if origins is None or entry.is_merged:
             return None
         of_place = (fixes_by_place[place] for place in _places(file.path))
         shared = (len(origins), len(origins) - origins.count(UNKNOWN), *_of_file(version, past), *of_place)

@@ -7,16 +7,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 
-from ccbert_hook.git.clone import is_partial, present_blobs, shallow_boundary
+from ccbert_hook.git.process import Conversation, Git
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.past import Index
-from ccbert_hook.history.provenance import Replacement
 from ccbert_hook.history.reading import Reader, Reading
 from ccbert_hook.history.recording import Recorder
+from ccbert_hook.progress import with_progress
 
 _COMMITS_PER_BATCH = 128
 _COMMITS_WORTH_A_PROCESS = 500
 _COMMITS_WORTH_LISTING_BLOBS = 50
+_PROMISES = "objects/pack/*.promisor"  # which only a partial clone has
 _MAX_PROCESSES = 2  # with its gits, each takes up to 300 MB in a large repository
 
 _workers_reader: Reader
@@ -29,22 +30,29 @@ def index_commits(
     fix_pattern: str = "",
     in_parallel: bool = False,
     max_files: int | None = None,
-) -> Iterator[tuple[Reading, dict[str, list[Replacement]]]]:
-    """Gives each commit as it is recorded. Parents must come first. Readings made in parallel have no hunks."""
-    lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and is_partial(repository.common_dir)
-    present = frozenset(present_blobs(repository.git)) if lacks_blobs else None
+) -> None:
+    """Parents must come first."""
+    lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and any(repository.common_dir.glob(_PROMISES))
+    present = frozenset(_present_blobs(repository.git)) if lacks_blobs else None
     new_reader = partial(Reader, repository.git, fix_pattern, present)
     batches = [commit_ids[at : at + _COMMITS_PER_BATCH] for at in range(0, len(commit_ids), _COMMITS_PER_BATCH)]
     processes = min(os.cpu_count() or 1, _MAX_PROCESSES, len(commit_ids) // _COMMITS_WORTH_A_PROCESS)
     with closing(new_reader()) as reader:
-        recorder = Recorder(index, reader, shallow_boundary(repository.common_dir))
-        read_here = (reader.read(batch, max_files=max_files) for batch in batches)
-        for readings in (
-            _read_in_parallel(new_reader, batches, processes) if in_parallel and processes > 1 else read_here
-        ):
+        recorder = Recorder(index, reader, repository.cut_off)
+        if in_parallel and processes > 1:
+            read = _read_in_parallel(new_reader, batches, processes)
+        else:
+            read = (list(reader.read(batch, max_files=max_files)) for batch in batches)
+        for readings in with_progress(read, len(batches), "Indexing") if in_parallel else read:
             with index.database:
                 for reading in readings:
-                    yield reading, recorder.add(reading)
+                    recorder.add(reading)
+
+
+def _present_blobs(git: Git) -> Iterator[str]:
+    options = ("--batch-all-objects", "--unordered", "--buffer", "--batch-check=%(objecttype) %(objectname)")
+    with closing(Conversation(git, "cat-file", *options)) as listing:
+        yield from (row[5:-1].decode() for row in listing.answers if row.startswith(b"blob "))
 
 
 def _read_in_parallel(
@@ -83,9 +91,4 @@ def _exit_with_parent() -> None:
 
 
 def _read_batch(commit_ids: Sequence[str]) -> list[Reading]:
-    readings = []
-    for reading in _workers_reader.read(commit_ids):
-        for source in reading.sources.values():
-            source.hunks = []
-        readings.append(reading)
-    return readings
+    return list(_workers_reader.read(commit_ids))

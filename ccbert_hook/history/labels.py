@@ -18,6 +18,12 @@ class Blame(NamedTuple):
     origins: set[int]  # the culprit's lines; none if only the fix's message points to it
 
 
+class Labels(NamedTuple):
+    commits: list[PastCommit]  # newest first
+    blames: dict[str, list[Blame]]  # within the horizon, by culprit; earliest fix first
+    now: int
+
+
 def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
     """A fix blames the commits that it names, or else the one that wrote most of what it rewrote.
 
@@ -30,13 +36,12 @@ def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
             yield Blame(fix, culprit, next(filter(None, own), set()))
 
 
-def blames_within(past: Past, horizon_days: int) -> dict[str, list[Blame]]:
-    """By culprit, earliest fix first."""
+def labels_of(past: Past, horizon_days: int) -> Labels:
     by_culprit: dict[str, list[Blame]] = {}
     for blame in sorted(blames(past), key=lambda blame: (blame.fix.time, blame.fix.rank)):
         if blame.fix.time - blame.culprit.time <= horizon_days * DAY:
             by_culprit.setdefault(blame.culprit.id, []).append(blame)
-    return by_culprit
+    return Labels(sorted(past.commits(), key=lambda one: (one.time, one.rank), reverse=True), by_culprit, past.time)
 
 
 def rewritten_within(past: Past, horizon_days: int) -> set[int]:
@@ -49,9 +54,9 @@ def rewritten_within(past: Past, horizon_days: int) -> set[int]:
     }
 
 
-def is_mature(time: int, now: int, horizon_days: int) -> bool:
+def mature_before(now: int, horizon_days: int) -> int:
     """A newer commit has no label, even if it has been fixed: only its bugs could be known so soon."""
-    return now - time > horizon_days * DAY
+    return now - horizon_days * DAY
 
 
 def is_usual_size(files: Sequence[FileChange]) -> bool:

@@ -13,6 +13,7 @@ from ccbert_hook.git.change import Hunk, Line
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.keys import key_of
 from ccbert_hook.history.provenance import UNKNOWN, Ancestry, Origins, Provenance, Version, commit_of, unpack
+from ccbert_hook.results import Place
 
 ANY_FILE = 0
 RANK_TIE_BITS = 32  # a rank is the commit's depth, with the start of its hash to break ties
@@ -34,16 +35,15 @@ class PastEdit(NamedTuple):
 
     id: int
     commit: PastCommit
+    file: int
     path: str
     language: str
     hunk: Hunk
     written: Origins
-    erased: Origins
-    nearby: Origins
-
-    @property
-    def lines(self) -> int:
-        return len(self.written) + len(self.erased)
+    around: set[int]  # the origins of those lines and their neighbours, looking through ignored commits
+    lines: int  # written and erased, in this hunk and in the whole fix
+    lines_of_fix: int
+    place: Place | None = None  # where its lines are now
 
 
 class Index:
@@ -78,19 +78,6 @@ class Index:
         if not (row := self.database.execute(f"SELECT {_COMMIT} FROM commits WHERE number = ?", (number,)).fetchone()):
             raise DamageError
         return PastCommit(*row)
-
-    def lines_edited_by(self, fix_number: int) -> int:
-        rows = self.database.execute("SELECT written, erased FROM edits WHERE number = ?", (fix_number,))
-        return sum(len(unpack(origins)) for row in rows for origins in row)
-
-    def edit(self, edit_id: int) -> PastEdit:
-        query = "SELECT number, path, language, hunk, written, erased, nearby FROM edits WHERE id = ?"
-        if not (row := self.database.execute(query, (edit_id,)).fetchone()):
-            raise DamageError
-        number, path, language, hunk, *origins = row
-        old_start, new_start, lines = json.loads(hunk)
-        hunk = Hunk(old_start, new_start, list(map(Line._make, lines)))
-        return PastEdit(edit_id, self.commit(number), os.fsdecode(path), language, hunk, *map(unpack, origins))
 
 
 class Past:
@@ -143,6 +130,28 @@ class Past:
             origin = older[0] if older and older[0] < origin else UNKNOWN
         return origin
 
+    def edit(self, edit_id: int) -> PastEdit:
+        query = "SELECT number, file, path, language, hunk, written, erased, nearby FROM edits WHERE id = ?"
+        row = self._database.execute(query, (edit_id,)).fetchone()
+        try:
+            number, file, path, language, stored, *origins = row
+            old_start, new_start, lines = json.loads(stored)
+            hunk = Hunk(old_start, new_start, list(map(Line._make, lines)))
+        except (ValueError, TypeError):
+            raise DamageError from None
+        written, erased, nearby = map(unpack, origins)
+        around = set(map(self.true_origin, written + nearby)) - {UNKNOWN}
+        of_fix = self._database.execute("SELECT written, erased FROM edits WHERE number = ?", (number,))
+        sizes = len(written + erased), sum(len(unpack(side)) for sides in of_fix for side in sides)
+        commit = self.index.commit(number)
+        return PastEdit(edit_id, commit, file, os.fsdecode(path), language, hunk, written, around, *sizes)
+
+    def place_of(self, edit: PastEdit) -> Place | None:
+        """None once its lines are gone."""
+        version, written = self.newest_version(edit.file), set(edit.written)
+        origins = enumerate(self.index.provenance.origins(version) or (), start=1)
+        return version and next((Place(version.path, line) for line, origin in origins if origin in written), None)
+
     def edits_that_wrote(self, origins: Iterable[int]) -> set[int]:
         wanted = set(origins) - {UNKNOWN}
         return {
@@ -154,7 +163,7 @@ class Past:
 
     def edits_with_keys(self, file: int, keys: Iterable[int]) -> set[int]:
         query = """SELECT edit, number FROM edit_keys JOIN edits ON id = edit
-                   WHERE file = ? AND key IN (SELECT value FROM json_each(?))"""
+                   WHERE edit_keys.file = ? AND key IN (SELECT value FROM json_each(?))"""
         rows = self._database.execute(query, (file, json.dumps(list(keys))))
         return {edit_id for edit_id, number in rows if self.counts(number)}
 

@@ -54,8 +54,11 @@ def pack(numbers: Sequence[int]) -> bytes:
     return array("q", numbers).tobytes()
 
 
-def unpack(stored: bytes) -> Origins:
-    return array("q", stored)
+def unpack(stored: bytes, kind: str = "q") -> Origins:
+    try:
+        return array(kind, stored)
+    except (ValueError, TypeError):
+        raise DamageError from None
 
 
 def replacements_of(old: Origins, splices: Sequence[Splice], fresh: Iterator[int]) -> list[Replacement]:
@@ -134,7 +137,10 @@ class Provenance:
         if stored is None:
             return None
         old, chain = (base and self._load(base)) or (unknown_origins(0), -1)
-        flat, replacements, at = unpack(zlib.decompress(stored)), [], 0
+        try:
+            flat, replacements, at = unpack(zlib.decompress(stored)), [], 0
+        except (zlib.error, TypeError):
+            raise DamageError from None
         while at < len(flat):
             start, end, count = flat[at : at + 3]
             at += 3 + count
@@ -153,13 +159,13 @@ class Ancestry:
     """A set of commits, as runs of their numbers. Parents come just before their children, so there are few runs."""
 
     def __init__(self, stored: bytes = b"") -> None:
-        self._bounds = array("I", stored)  # each run's first number, then one past its last
+        self.bounds = unpack(stored, "I")  # each run's first number, then one past its last
 
     def __contains__(self, number: int) -> bool:
-        return bisect_right(self._bounds, number) % 2 == 1
+        return bisect_right(self.bounds, number) % 2 == 1
 
     def __bytes__(self) -> bytes:
-        return self._bounds.tobytes()
+        return self.bounds.tobytes()
 
     def with_newest(self, number: int) -> Ancestry:
         grown = Ancestry(bytes(self))
@@ -172,12 +178,12 @@ class Ancestry:
         if len(parts) == 1:
             return parts[0]
         joined = Ancestry()
-        for run in sorted(run for part in parts for run in zip(part._bounds[::2], part._bounds[1::2], strict=True)):
+        for run in sorted(run for part in parts for run in zip(part.bounds[::2], part.bounds[1::2], strict=True)):
             joined._append(*run)
         return joined
 
     def _append(self, first: int, end: int) -> None:
-        if self._bounds and first <= self._bounds[-1]:
-            self._bounds[-1] = max(self._bounds[-1], end)
+        if self.bounds and first <= self.bounds[-1]:
+            self.bounds[-1] = max(self.bounds[-1], end)
         else:
-            self._bounds.extend((first, end))
+            self.bounds.extend((first, end))

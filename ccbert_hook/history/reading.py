@@ -40,7 +40,7 @@ class SourceEdits:
     language: str
     old_lengths: list[int]
     splices: list[list[Splice]]
-    hunks: list[Hunk]  # against the first parent
+    removed_lines: int = 0
     fix_edits: list[FixEdit] = field(default_factory=list)
 
 
@@ -119,12 +119,12 @@ class Reader:
         versions = read_versions(entry, self.objects)
         if isinstance(versions, Reason):
             return versions
-        source = SourceEdits(versions.language, [old.count(b"\n") for old in versions.old], [], [])
+        source = SourceEdits(versions.language, [old.count(b"\n") for old in versions.old], [])
         for old in versions.old:
             hunks = diff(old, versions.new)
             code = [code_lines(hunk, source.language) for hunk in hunks]
             source.splices.append([splice_of(*pair, leniency) for pair in zip(hunks, code, strict=True)])
-            source.hunks = source.hunks or hunks
+            source.removed_lines += sum(hunk.count(REMOVED) for hunk in hunks)
             for position, (hunk, lines) in enumerate(zip(hunks, code, strict=True) if says_fix else ()):
                 net = net_edit(hunk, lines, source.language)
                 if "".join(net.old) != "".join(net.new):
@@ -135,7 +135,7 @@ class Reader:
 
 def _keep_telling_edits(fix: Reading) -> None:
     sources = fix.sources.values()
-    removed = sum(hunk.count(REMOVED) for source in sources for hunk in source.hunks)
+    removed = sum(source.removed_lines for source in sources)
     is_small = len(sources) <= _MAX_FIX_FILES and removed <= _MAX_FIX_REMOVED_LINES
     # In a fix of many hunks most are not the bug, and a revert does not say where the bug was.
     is_brief = sum(len(source.fix_edits) for source in sources) <= _MAX_TELLING_HUNKS

@@ -38,8 +38,7 @@ class Recorder:
         self._reader = reader
         self._cut_off = cut_off
 
-    def add(self, reading: Reading) -> dict[str, list[Replacement]]:
-        """Gives the origins on the new side of each source hunk, by path."""
+    def add(self, reading: Reading) -> None:
         commit = reading.commit
         parents = [self._index.past([parent]) for parent in commit.parents]
         before = parents[0] if len(parents) == 1 else self._index.past(commit.parents)
@@ -47,10 +46,10 @@ class Recorder:
         rank = ((before.rank >> RANK_TIE_BITS) + 1) << RANK_TIE_BITS | int(commit.id[:8], 16)
         has_own_lines = len(parents) < 2 and commit.id not in self._cut_off
         fresh = count(first_origin(number)) if has_own_lines else repeat(UNKNOWN)
-        files, traced = [], {}
+        files = []
         for entry in commit.entries:
             source = reading.sources.get(entry.path)
-            version, traced[entry.path] = self._add_version((number, rank), entry, source, parents or [before], fresh)
+            version = self._add_version((number, rank), entry, source, parents or [before], fresh)
             files.append(version.file)
             if entry.path == IGNORE_FILE:
                 self._add_ignore_list(number, rank, entry.new_id, before)
@@ -63,7 +62,6 @@ class Recorder:
             reading.has_gaps,
         )
         self._database.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
-        return traced
 
     def _add_version(
         self,
@@ -72,13 +70,13 @@ class Recorder:
         source: SourceEdits | None,
         parents: list[Past],
         fresh: Iterator[int],
-    ) -> tuple[Version, list[Replacement]]:
+    ) -> Version:
         earlier = [past.version(*old) for past, *old in zip(parents, entry.old_paths, entry.old_ids, strict=True)]
         if source is None:
             is_same = entry.new_id in entry.old_ids
             base = earlier[entry.old_ids.index(entry.new_id)] if is_same else next(filter(None, earlier), None)
             origins = self._provenance.origins(base) if is_same else None
-            return self._provenance.add(commit, entry, base, origins, []), []
+            return self._provenance.add(commit, entry, base, origins, [])
         olds = [self._old_origins(*side) for side in zip(earlier, source.old_lengths, strict=True)]
         edits = [replacements_of(old, splices, fresh) for old, splices in zip(olds, source.splices, strict=True)]
         origins = replaced(olds[0], edits[0])
@@ -90,7 +88,7 @@ class Recorder:
         version = self._provenance.add(commit, entry, base, origins, None if olds[1:] else edits[0])
         if source.fix_edits:
             self._add_edits(commit[0], version.file, entry.path, source, olds[0], edits[0])
-        return version, edits[0]
+        return version
 
     def _old_origins(self, version: Version | None, lines: int) -> Origins:
         origins = self._provenance.origins(version)
@@ -107,8 +105,8 @@ class Recorder:
             erased = [old[line] for line in splice.erased]
             nearby = [old[line] for line in splice.sources if line >= 0]
             text = json.dumps((hunk.old_start, hunk.new_start, hunk.lines), separators=(",", ":"))
-            row = (number, os.fsencode(path), source.language, text, *map(pack, (written, erased, nearby)))
-            edit_id = self._database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
+            row = (number, file, os.fsencode(path), source.language, text, *map(pack, (written, erased, nearby)))
+            edit_id = self._database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
             rows = [(file, key, edit_id) for key in keys] + [(ANY_FILE, key, edit_id) for key in shape_keys]
             self._database.executemany("INSERT INTO edit_keys VALUES (?, ?, ?)", rows)
 

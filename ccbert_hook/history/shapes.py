@@ -23,7 +23,11 @@ _MAX_ERASED_LINES, _MAX_WRITTEN_LINES = 2, 4
 _EDITED = 60  # percent alike
 
 
-def shape_key(line: str, code: str) -> int | None:
+def shapes_of(hunk: Hunk, code: CodeLines, indexes: list[int]) -> dict[int, int]:
+    return {index: key for index in indexes if (key := _shape_key(hunk.lines[index].text, code.code[index]))}
+
+
+def _shape_key(line: str, code: str) -> int | None:
     """None for a line that is too plain to be known again. `code` is the line without its comment."""
     if len(_TOKEN.findall(code)) < _MIN_TOKENS or not _LOGIC.search(line) or _BOILERPLATE.match(line):
         return None
@@ -41,7 +45,7 @@ def faulty_lines(fix: Hunk, code: CodeLines) -> dict[int, int]:
     if not 0 < len(code.written) <= _MAX_WRITTEN_LINES or len(code.erased) > _MAX_ERASED_LINES:
         return {}
     faulty = _corrected(code) if code.erased else _guarded(fix, code)
-    return {key: index for index in faulty if (key := shape_key(fix.lines[index].text, code.code[index]))}
+    return {key: index for index, key in shapes_of(fix, code, faulty).items()}
 
 
 def _corrected(code: CodeLines) -> list[int]:

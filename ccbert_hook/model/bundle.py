@@ -47,6 +47,9 @@ class Bundle:
             raise CcbertError(f"the model {self.name} is only pre-trained; run `ccbert-train finetune defect` on it.")
         return self.calibration
 
+    def calibration_for(self, reads_history: bool) -> Calibration:
+        return (self.history_calibration if reads_history else None) or self.require_calibration()
+
     def save(self, folder: Path) -> None:
         import safetensors.numpy
 

@@ -21,17 +21,6 @@ MEASURES = (
     *("hunk_start", "file_hunks", "change_hunks", "change_files"),
     *(f"{scope}_{size}" for scope in _SCOPES for size in _SUBSTANCE),
 )
-# What history knows of a hunk's old lines, of those near them, and of its file, folder and repository.
-_OF_LINES = ("lines", "commits", "fixes", "recent_fixes", "fix_lines", "youngest", "middle_age", "commits_since")
-FACTS = (
-    *(f"{scope}_{fact}" for scope in ("removed", "old", "near") for fact in _OF_LINES),
-    *("file_lines", "file_code_lines", "file_changes", "file_fixes"),
-    *(f"file_{what}_in_{days}" for what in ("changes", "fixes") for days in (7, 30, 180, 730)),
-    *("file_last_change", "file_last_fix", "file_span", "file_commits_since", "file_companions"),
-    *("folder_fixes", "area_fixes", "ending_fixes"),
-    *("repository_commits", "repository_fixes", "repository_recent_fixes", "repository_span", "repository_depth"),
-)
-Facts = list[list[int]]  # a row of FACTS for each hunk
 
 
 def hunk_counts(

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.encoding import Array, Batch
-from ccbert_hook.model.measures import FACTS, MEASURES
+from ccbert_hook.model.measures import MEASURES
 from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
 
 Shapes = dict[str, tuple[int, ...]]

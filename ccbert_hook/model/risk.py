@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
 from ccbert_hook.model.encoding import Array
 from ccbert_hook.model.measures import substantive_share
@@ -22,11 +23,6 @@ def sigmoid(logit: ArrayLike) -> Floats:
     return np.asarray(np.exp(-np.logaddexp(0, -np.asarray(logit, dtype=np.float64))))
 
 
-def hazard(logit: ArrayLike) -> Floats:
-    """-log(1 - p). Noisy-or is then a sum."""
-    return np.asarray(np.logaddexp(0, np.asarray(logit, dtype=np.float64)))
-
-
 def hazard_kept(measures: NDArray[np.floating]) -> Floats:
     """The share of each window's that counts. It is small where the hunk and the change mostly reformat or rename.
 
@@ -36,8 +32,32 @@ def hazard_kept(measures: NDArray[np.floating]) -> Floats:
     return np.asarray((share / _SHARE_THAT_COUNTS_IN_FULL).clip(_LEAST_HAZARD_KEPT, 1))
 
 
-def calibrated_risk(total_hazard: ArrayLike, calibration: Calibration) -> Floats:
-    return sigmoid(calibration.slope * np.log(total_hazard) + calibration.intercept)
+def hazard(library: ModuleType, logits: Array) -> Array:
+    """-log(1 - p), so that noisy-or is a sum. `library` is NumPy or torch."""
+    return library.logaddexp(library.zeros_like(logits), logits)
+
+
+def window_hazards(logits: ArrayLike, kept: Floats) -> Floats:
+    """They add up to those of hunks and changes."""
+    return np.asarray(hazard(np, np.asarray(logits, dtype=np.float64)) * kept)
+
+
+def risk_logit(library: ModuleType, change_hazard: Array, slope: Array, intercept: Array) -> Array:
+    return slope * library.log(change_hazard) + intercept
+
+
+def change_risk(bundle: Bundle, change_hazard: ArrayLike, reads_history: ArrayLike) -> Floats:
+    """Of one change, or of many."""
+    without, with_history = (calibrated_risk(change_hazard, bundle.calibration_for(one)) for one in (False, True))
+    return np.where(reads_history, with_history, without)
+
+
+def calibrated_risk(change_hazard: ArrayLike, calibration: Calibration) -> Floats:
+    return sigmoid(risk_logit(np, change_hazard, calibration.slope, calibration.intercept))
+
+
+def looks_like_unfix(evidence: ArrayLike, calibration: Calibration) -> NDArray[np.bool_]:
+    return np.asarray(evidence) >= calibration.unfix
 
 
 def unfix_evidence(unfix_logit: ArrayLike, changed_lines: ArrayLike, hunks_in_change: ArrayLike) -> Floats:
@@ -57,7 +77,6 @@ def spread_sample(windows: Sequence[_Window]) -> list[_Window]:
 
 
 def window_odds(library: ModuleType, weights: Mapping[str, Array], vectors: Array) -> Array:
-    """`library` is NumPy or torch."""
     return library.exp((vectors * weights["classify.weight"]).sum(-1) + weights["classify.bias"])
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Hunk
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.results import ID_DIGITS, edited_lines, hunk_id
+from ccbert_hook.results import ID_DIGITS, hunk_id
 from ccbert_hook.storage import write_atomically
 
 FORMAT = 1
@@ -33,16 +33,16 @@ class Dismissals:
             self.ids.add(one.id)
             self._lengths.setdefault(one.path, set()).add(one.lines)
 
-    def covered(self, path: str, hunk: Hunk) -> set[int]:
-        """The hunk's dismissed lines. A squash may have joined a dismissed hunk to its neighbours."""
+    def covered(self, path: str, hunk: Hunk, kind: str = "") -> set[int]:
+        """The lines that are dismissed whole, or for one kind of finding. A squash may have joined them to others."""
         if not self.ids:
             return set()
-        if hunk_id(path, hunk) in self.ids:
+        if hunk_id(path, hunk, kind=kind) in self.ids:
             return set(range(len(hunk.lines)))
-        edited = edited_lines(hunk)
+        edited = hunk.edited_lines()
         lengths = self._lengths.get(path, set()) - {0}
         parts = (edited[at : at + length] for length in lengths for at in range(len(edited) - length + 1))
-        return {index for part in parts if hunk_id(path, hunk, part) in self.ids for index in part}
+        return {index for part in parts if hunk_id(path, hunk, part, kind) in self.ids for index in part}
 
 
 def dismissal_files(repository: Repository) -> list[Path]:

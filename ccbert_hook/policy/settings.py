@@ -9,7 +9,7 @@ from ccbert_hook.errors import CcbertError
 
 FORMAT = 1
 MAX_HORIZON_DAYS = 3650
-GATES = ("elevated", "high")
+GATES = ("elevated", "high", "finding")
 NEVER = "never"
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -25,6 +25,10 @@ class Settings(NamedTuple):
     model: Path | None = None
     device: str = "auto"
     adapted: Path | None = None  # no file sets it: it is what `ccbert-train adapt` has made of the model
+
+    @property
+    def is_gate(self) -> bool:
+        return self.fail_on != NEVER
 
     @property
     def model_in_force(self) -> Path | None:

@@ -1,67 +1,63 @@
-"""A change's scores, the evidence from history and the user's dismissals, into its findings and level."""
+"""A change's two signals, its risk and its findings, less what is dismissed, into its level."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from ccbert_hook.git.change import Change
-from ccbert_hook.model.scoring import Scorer, Scores
+from ccbert_hook.history.lookup import Lookup
+from ccbert_hook.model.scoring import Scores
 from ccbert_hook.policy.dismissals import Dismissals
-from ccbert_hook.policy.levels import Levels, Signals
-from ccbert_hook.results import Assessment, Finding, Kind, Level, ScoredHunk
-
-if TYPE_CHECKING:
-    from ccbert_hook.history.past import Past
-
-_UNFIX = Finding(Kind.LOOKS_LIKE_UNFIX, "This edit reads like a bug fix run backwards.")
+from ccbert_hook.policy.levels import SCORED_LEVELS, Levels
+from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 
 
-def judge(
-    change: Change, scores: Scores, scorer: Scorer, learnt: Levels | None, dismissals: Dismissals, past: "Past | None"
-) -> Assessment:
-    levels = learnt or Levels.shipped(scores.calibration)
-    hunks: list[ScoredHunk] = scores.hunks
-    findings: list[Finding] = []
-    if past:
-        from ccbert_hook.findings.gathering import gather, with_context
+class Policy(NamedTuple):
+    levels: Levels | None = None  # None: the model's own
+    dismissals: Dismissals = Dismissals()
 
-        hunks, findings = gather(change, hunks, past, scorer.vector)
-    hunks = [_as_unfix(hunk) if hunk.unfix_evidence >= levels.unfix else hunk for hunk in hunks]
-    hunks = [_less_dismissed(hunk, dismissals.covered(hunk.path, hunk.hunk)) for hunk in hunks]
-    open_risk = _open_risk(hunks) if any(hunk.dismissed_share for hunk in hunks) else scores.risk
-    level = levels.level_of(Signals.of(open_risk, hunks))
+
+def judge(change: Change, past: Lookup, scores: Scores, findings: Sequence[Finding], policy: Policy) -> Assessment:
+    levels, dismissals = policy.levels or Levels.shipped(scores.calibration), policy.dismissals
+    hunks = [replace(hunk, findings=[]) for hunk in scores.hunks]
+    covered = [dismissals.covered(hunk.path, hunk.hunk) for hunk in hunks]
+    kept = []
+    for finding in (finding for finding in findings if finding.id not in dismissals.ids):
+        if finding.hunk is not None:
+            own = hunks[finding.hunk]
+            if finding.focus in covered[finding.hunk] | dismissals.covered(own.path, own.hunk, finding.kind.name):
+                continue
+            own.findings.append(finding)
+        kept.append(finding)
+    hunks = list(map(_focused, hunks, covered))
+    open_risk = 1 - prod(1 - hunk.open_risk for hunk in hunks) if any(covered) else scores.risk
+    risk_level, level = (SCORED_LEVELS[int(levels.steps(open_risk, raised))] for raised in (False, bool(kept)))
+    for position, site in enumerate(past.sites if level.reaches(Level.ELEVATED) else ()):
+        fixes = [fix for fix in site.recent_fixes if fix.commit != change.amends]
+        hunks[position] = replace(hunks[position], recent_fixes=fixes)
     return Assessment(
         change.id,
         change.subject,
         change.skipped,
-        history=past is not None,
+        history=bool(past.sites),
+        history_caveat=past.caveat,
         level=level,
         risk=scores.risk,
+        risk_level=risk_level,
         risk_reads_history=scores.reads_history,
         typical_risk=scores.calibration.typical_risk,
-        is_risky=open_risk >= levels.elevated,
-        standing=levels.standings.get(level),
-        hunks=with_context(change, hunks, past) if past and level.reaches(Level.ELEVATED) else hunks,
-        findings=[finding for finding in findings if finding.id not in dismissals.ids],
+        riskiest_percent=levels.riskiest_percent.get(risk_level),
+        rate=levels.rates.get(risk_level),
+        hunks=hunks,
+        findings=kept,
     )
 
 
-def _as_unfix(hunk: ScoredHunk) -> ScoredHunk:
-    focus = hunk.code.erased[0] if hunk.code.erased and not hunk.findings else hunk.focus
-    return replace(hunk, findings=[*hunk.findings, _UNFIX], focus=focus)
-
-
-def _less_dismissed(hunk: ScoredHunk, covered: set[int]) -> ScoredHunk:
-    if not covered:
-        return hunk
+def _focused(hunk: ScoredHunk, covered: set[int]) -> ScoredHunk:
+    """On its surest finding, or else on a line that is not dismissed."""
     code = hunk.code.written or hunk.code.erased or [hunk.focus]
     left = [index for index in code if index not in covered]
-    if hunk.focus in covered:
-        hunk = replace(hunk, findings=[], unfix_evidence=0.0, focus=left[0] if left else hunk.focus)
+    focus = hunk.findings[0].focus if hunk.findings else left[0] if left and hunk.focus in covered else hunk.focus
     shares = {index: share for index, share in hunk.line_shares.items() if index not in covered}
-    return replace(hunk, dismissed_share=1 - len(left) / len(code), line_shares=shares)
-
-
-def _open_risk(hunks: Sequence[ScoredHunk]) -> float:
-    return 1 - prod(1 - hunk.open_risk for hunk in hunks)
+    return replace(hunk, focus=focus, dismissed_share=1 - len(left) / len(code), line_shares=shares)

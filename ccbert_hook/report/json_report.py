@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ccbert_hook.results import Assessment, Finding, ScoredHunk
+from ccbert_hook.results import Assessment, Finding, Place, ScoredHunk
 from ccbert_hook.text import valid_unicode
 
 SCHEMA = 1
@@ -20,12 +20,13 @@ def _change(assessment: Assessment) -> dict[str, Any]:
         "subject": assessment.subject,
         "risk": assessment.risk,
         "level": assessment.level,
-        "rate": rate._asdict() if (rate := assessment.standing and assessment.standing.rate) else None,
+        "risk_level": assessment.risk_level,
+        "rate": assessment.rate and assessment.rate._asdict(),
         "history": assessment.history,
         "risk_reads_history": assessment.risk_reads_history,
         "history_caveat": valid_unicode(assessment.history_caveat) or None,
         "hunks": [_hunk(hunk) for hunk in assessment.hunks],
-        "findings": [{"id": finding.id, **_finding(finding)} for finding in assessment.findings],
+        "findings": list(map(_finding, assessment.findings_outside_hunks)),
         "skipped": [{"path": valid_unicode(file.path), "reason": file.reason} for file in assessment.skipped],
     }
 
@@ -48,9 +49,16 @@ def _hunk(scored: ScoredHunk) -> dict[str, Any]:
 
 def _finding(finding: Finding) -> dict[str, Any]:
     return {
-        "kind": finding.kind,
+        "id": finding.id,
+        "kind": finding.kind.name,
+        "at": _place(finding.at),
+        "related": list(map(_place, finding.related)),
         "message": valid_unicode(finding.message),
         "commit": finding.commit,
         "subject": finding.subject,
         "path": finding.path and valid_unicode(finding.path),
     }
+
+
+def _place(place: Place) -> dict[str, Any]:
+    return {"path": valid_unicode(place.path), "line": place.line}

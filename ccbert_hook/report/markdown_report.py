@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from ccbert_hook.git.change import CONTEXT, Hunk
 from ccbert_hook.policy.dismissals import SHARED_NAME
 from ccbert_hook.report import wording
-from ccbert_hook.results import Assessment, Level, ScoredHunk
+from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 from ccbert_hook.text import SHORT_ID, count, printable, shortened
 
 _MAX_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
-_MAX_HUNKS, _MAX_NOTES = 3, 10
+_MAX_HUNKS, _MAX_OTHER_FINDINGS, _MAX_NOTES = 3, 100, 10
 _LINES_AROUND, _LINE_CHARACTERS = 4, 160
 
 
@@ -22,7 +22,7 @@ def markdown_report(assessments: Iterable[Assessment]) -> str:
     for assessment in assessments:
         levels[assessment.level] += 1
         notes.update(dict.fromkeys(wording.caveats(assessment)))
-        if assessment.has_more_to_say:
+        if assessment.is_warning:
             sections.append((assessment.level, "\n\n".join(_section(assessment))))
     if levels.total() == 1 and not sections:
         summary = (
@@ -46,13 +46,15 @@ def _section(assessment: Assessment) -> Iterator[str]:
     is_commit = re.fullmatch("[0-9a-f]{40,64}", assessment.id)
     name = assessment.id[:SHORT_ID] if is_commit else assessment.id
     yield f"### {_code(shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
-    if assessment.level.reaches(Level.ELEVATED):
-        verdict = f"**{assessment.level.title()} risk:** {wording.warning_verdict(assessment)}."
-        yield f"{verdict} {wording.standing_note(assessment)}".strip()
+    title, reason = wording.warning_verdict(assessment)
+    yield f"**{title.capitalize()}:** {reason}. {wording.rate_note(assessment)}".strip()
     for hunk in assessment.worth_showing[:_MAX_HUNKS]:
         yield from _hunk(hunk)
-    for finding in assessment.findings:
-        yield f"**Also:** {_prose(finding.message, finding.path, finding.edited_path)} (id `{finding.id}`)"
+    others = wording.other_findings(assessment, _MAX_HUNKS)
+    for warning_id, finding in others[:_MAX_OTHER_FINDINGS]:
+        yield f"{_code(f'{finding.at.path}:{finding.at.line}')} (id `{warning_id}`): {_message(finding)}"
+    if left := others[_MAX_OTHER_FINDINGS:]:
+        yield f"And {count(len(left), 'more finding')}."
 
 
 def _hunk(scored: ScoredHunk) -> Iterator[str]:
@@ -60,9 +62,10 @@ def _hunk(scored: ScoredHunk) -> Iterator[str]:
     others = wording.other_suspects(scored)
     yield f"{_code(f'{scored.path}:{scored.line}')}{others and f', {others}'} (id `{scored.id}`)"
     yield _diff(scored.hunk, scored.focus)
-    yield f"**Why:** {_prose(wording.why(scored), finding and finding.path)}"
+    yield f"**Why:** {_message(finding) if finding else _prose(wording.why(scored))}"
     if finding and finding.fix:
         yield _diff(finding.fix, next(at for at, line in enumerate(finding.fix.lines) if line.origin != CONTEXT))
+    yield from (f"**Also:** {_message(other)}" for other in scored.findings[1:])
     if context := wording.context(scored):
         yield f"**Past:** {_prose(context)}"
     yield f"**Check:** {wording.what_to_check(scored)}"
@@ -73,6 +76,10 @@ def _diff(hunk: Hunk, focus: int) -> str:
     text = "\n".join(origin + printable(shortened(text.expandtabs(4), _LINE_CHARACTERS)) for origin, text in lines)
     fence = _fence(text, 3)
     return f"{fence}diff\n{text}\n{fence}"
+
+
+def _message(finding: Finding) -> str:
+    return _prose(finding.message, finding.path, *(place.path for place in finding.related))
 
 
 def _prose(sentence: str, *paths: str | None) -> str:

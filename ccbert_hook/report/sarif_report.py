@@ -3,38 +3,47 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from ccbert_hook.findings import KINDS
 from ccbert_hook.report import wording
-from ccbert_hook.results import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.results import Assessment, Place, place_in
 from ccbert_hook.text import printable, valid_unicode
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RISK = "risky-change"
-_RULES = {
-    _RISK: "A change that is likelier than most to need a bug fix.",
-    Kind.UNDOES_FIX: "An edit that takes out what a fix put in, or puts back what it took out.",
-    Kind.LOOKS_LIKE_UNFIX: "An edit that reads like a bug fix run backwards.",
-    Kind.SIMILAR_BUG: "Code like that which a fix once corrected.",
-    Kind.MISSING_COMPANION: "A file that almost always changes with this one did not.",
+_RULES = {_RISK: "A change that is likelier than most to need a bug fix."} | {
+    one.name: one.description for one in KINDS
 }
 _HUNKS_OF_A_RISKY_CHANGE = 3
 # In a message, brackets make links and braces make placeholders.
 _PLAIN = str.maketrans({"[": r"\[", "]": r"\]", "\\": "\\\\", "{": "{{", "}": "}}"})
 
 
+class _Result(NamedTuple):
+    rule: str
+    id: str
+    at: Place
+    related: Sequence[Place]
+    sentences: Sequence[str]
+
+
 def sarif_report(model: str, assessments: Iterable[Assessment]) -> str:
     results: list[dict[str, Any]] = []
+    changes = []
     notes: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for assessment in assessments:
         notes.update(dict.fromkeys(wording.caveats(assessment)))
-        for rule, warning_id, hunk, text in _warnings(assessment):
-            repeats[key := f"{warning_id}:{rule}"] += 1
-            results.append(_result(assessment, rule, hunk, f"{text} (id {warning_id})", f"{key}:{repeats[key]}"))
+        changes.append(
+            change := {"change": valid_unicode(assessment.id), "level": assessment.level, "risk": assessment.risk}
+        )
+        for warning in _warnings(assessment):
+            repeats[key := f"{warning.id}:{warning.rule}"] += 1
+            results.append(_result(warning, f"{key}:{repeats[key]}") | {"properties": change})
     rules = [
         {"id": rule, **{part: {"text": text} for part in ("shortDescription", "fullDescription", "help")}}
         for rule, text in _RULES.items()
@@ -44,39 +53,42 @@ def sarif_report(model: str, assessments: Iterable[Assessment]) -> str:
         "tool": {"driver": {"name": "ccbert-hook", "version": version("ccbert-hook"), "rules": rules}},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notifications}],
         "results": results,
-        "properties": {"model": model},
+        "properties": {"model": model, "changes": changes},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
-def _warnings(assessment: Assessment) -> Iterator[tuple[str, str, ScoredHunk, str]]:
-    for place, hunk in enumerate(assessment.worth_showing):
-        advice = " ".join(filter(None, (wording.context(hunk), f"Check {wording.what_to_check(hunk)}")))
-        if hunk.findings:
-            yield hunk.findings[0].kind, hunk.id, hunk, f"{wording.why(hunk)} {advice}"
-        elif place < _HUNKS_OF_A_RISKY_CHANGE:
-            verdict = f"{assessment.level.title()} risk: {wording.warning_verdict(assessment)}."
-            parts = (verdict, wording.standing_note(assessment), wording.why(hunk), advice)
-            yield _RISK, hunk.id, hunk, " ".join(filter(None, parts))
-    for finding in assessment.findings:
-        hunk = next(hunk for hunk in assessment.hunks if hunk.path == finding.edited_path)
-        yield finding.kind, finding.id, hunk, finding.message
+def _warnings(assessment: Assessment) -> Iterator[_Result]:
+    """Findings at one place are one result."""
+    for rank, hunk in enumerate(assessment.worth_showing):
+        advice = wording.context(hunk), f"Check {wording.what_to_check(hunk)}"
+        for at in dict.fromkeys(finding.at for finding in hunk.findings):
+            first, *others = (finding for finding in hunk.findings if finding.at == at)
+            sentences = (first.message, *(other.message for other in others), *advice)
+            yield _Result(first.kind.name, hunk.id, at, first.related, sentences)
+        if not hunk.findings and rank < _HUNKS_OF_A_RISKY_CHANGE:
+            verdict = ": ".join(wording.warning_verdict(assessment)).capitalize()
+            sentences = (f"{verdict}.", wording.rate_note(assessment), wording.why(hunk), *advice)
+            yield _Result(_RISK, hunk.id, place_in(hunk.path, hunk.hunk, hunk.focus), (), sentences)
+    for finding in assessment.findings_outside_hunks:
+        yield _Result(finding.kind.name, finding.id, finding.at, finding.related, [finding.message])
 
 
-def _result(assessment: Assessment, rule: str, hunk: ScoredHunk, text: str, fingerprint: str) -> dict[str, Any]:
-    # A line removed from the very end of a file has no line after it to point at.
-    line = max(min(hunk.line, hunk.hunk.new_start + hunk.hunk.new_lines - 1), 1)
-    place = {"uri": quote(os.fsencode(hunk.path).lstrip(b"/")), "uriBaseId": "%SRCROOT%"}
+def _result(warning: _Result, fingerprint: str) -> dict[str, Any]:
     return {
-        "ruleId": rule,
-        "ruleIndex": list(_RULES).index(rule),
-        # Never `error`, which would fail a pull request that nobody asked to gate.
-        "level": "warning" if assessment.level.reaches(Level.ELEVATED) else "note",
-        "message": _message(text),
-        "locations": [{"physicalLocation": {"artifactLocation": place, "region": {"startLine": line}}}],
+        "ruleId": warning.rule,
+        "ruleIndex": list(_RULES).index(warning.rule),
+        "level": "warning",  # never `error`, which would fail a pull request that nobody asked to gate
+        "message": _message(" ".join([*filter(None, warning.sentences), f"(id {warning.id})"])),
+        "locations": [_location(warning.at)],
+        "relatedLocations": [_location(place) for place in dict.fromkeys(warning.related)],
         "partialFingerprints": {"ccbertContent/v1": fingerprint},
-        "properties": {"change": valid_unicode(assessment.id), "level": assessment.level, "risk": assessment.risk},
     }
+
+
+def _location(place: Place) -> dict[str, Any]:
+    file = {"uri": quote(os.fsencode(place.path).lstrip(b"/")), "uriBaseId": "%SRCROOT%"}
+    return {"physicalLocation": {"artifactLocation": file, "region": {"startLine": place.line}}}
 
 
 def _message(text: str) -> dict[str, str]:

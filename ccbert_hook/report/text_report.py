@@ -18,17 +18,13 @@ def print_staged(assessments: Iterable[Assessment], verbose: bool) -> None:
             _print_change(assessment, "ccbert: ", verbose)
         else:
             print("ccbert: nothing to score: no changes are staged")
-        if assessment.has_more_to_say:
+        if assessment.is_warning:
             print(_how_to_dismiss())
 
 
 def print_patches(assessments: Iterable[Assessment], verbose: bool) -> None:
     for assessment in assessments:
         _print_change(assessment, f"{printable(assessment.id)}: ", verbose)
-
-
-def print_pushed(assessments: Iterable[Assessment], verbose: bool) -> None:
-    print_commits(assessments, verbose, is_push=True)
 
 
 def print_commits(assessments: Iterable[Assessment], verbose: bool, is_push: bool = False) -> None:
@@ -39,7 +35,7 @@ def print_commits(assessments: Iterable[Assessment], verbose: bool, is_push: boo
     for assessment in assessments:
         levels[assessment.level] += 1
         notes.add(wording.history_note(assessment))
-        is_long = verbose or assessment.has_more_to_say or bool(wording.unread_notes(assessment))
+        is_long = verbose or assessment.is_warning or bool(wording.unread_notes(assessment))
         if is_push and not is_long:
             continue
         if was_long or (is_long and has_printed):
@@ -73,7 +69,7 @@ def _how_to_dismiss() -> str:
 
 def _print_change(assessment: Assessment, label: str, verbose: bool, tells_of_history: bool = True) -> None:
     history = printable(wording.history_note(assessment)) if tells_of_history else ""
-    if assessment.has_more_to_say:
+    if assessment.is_warning:
         from ccbert_hook.report.warning import print_warning  # most commits never need rich's 40 ms
 
         print_warning(assessment, label, history)
@@ -85,9 +81,7 @@ def _print_change(assessment: Assessment, label: str, verbose: bool, tells_of_hi
         for hunk in assessment.hunks:
             unfix = "" if hunk.unfix is None else f"  unfix {hunk.unfix:.2f}"
             print(f"  risk {hunk.risk:5.1%}{unfix}  {printable(hunk.path)}:{hunk.line}  id {hunk.id}")
-            for finding in hunk.findings:
-                print(f"    {finding.kind}: {printable(finding.message)}")
         for finding in assessment.findings:
-            print(f"  {finding.kind}: {printable(finding.message)}")
+            print(printable(f"  {finding.kind.name}  {finding.at.path}:{finding.at.line}  id {finding.id}"))
         for file in assessment.skipped:
             print(f"  skipped {printable(file.path)} ({file.reason})")

@@ -1,4 +1,4 @@
-"""The report of a change that gets a warning or a finding, sized to fit a screen."""
+"""The report of a change that gets a warning, sized to fit a screen."""
 
 from collections.abc import Iterator
 
@@ -7,13 +7,13 @@ from rich.text import Text
 
 from ccbert_hook.report import wording
 from ccbert_hook.report.excerpt import excerpt
-from ccbert_hook.results import Assessment, Level, ScoredHunk, edited_lines
+from ccbert_hook.results import Assessment, Level, ScoredHunk
 from ccbert_hook.text import percent, printable
 
 _SCREEN_ROWS = 22  # the advice on dismissing follows
-_LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4))  # hunks, and rows of code for each; the first that fits is taken
+# Hunks, and rows of code for each. The first that fits is taken.
+_LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4), (0, 0))
 _ROWS_OF_A_FIX = 4
-_MAX_COMPANIONS = 2
 _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
 _LABEL_WIDTH = 9
 
@@ -26,41 +26,45 @@ def print_warning(assessment: Assessment, label: str, note: str) -> None:
 
 
 def render_warning(console: Console, assessment: Assessment, label: str = "", note: str = "") -> None:
+    """A finding with no room for its code is still given, so many of them overrun the screen."""
     worth_showing = assessment.worth_showing
-    for hunks, rows_of_code in (layout for layout in _LAYOUTS if layout[0] <= max(len(worth_showing), 1)):
+    fewest = 0 if sum(bool(scored.findings) for scored in worth_showing) > 1 else 1
+    for hunks, rows_of_code in (layout for layout in _LAYOUTS if fewest <= layout[0] <= max(len(worth_showing), 1)):
         rows = list(_heading(assessment, label, note))
         for scored in worth_showing[:hunks]:
             rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
-        for finding in assessment.findings[:_MAX_COMPANIONS]:
-            rows += [Text(), *_labelled(console, "Also:", f"{finding.message} (id {finding.id})")]
+        for warning_id, finding in wording.other_findings(assessment, hunks):
+            place = Text.assemble(
+                (f"{printable(finding.at.path)}:{finding.at.line}", "bold"), (f"  id {warning_id}", "dim")
+            )
+            rows += [Text(), place, *_labelled(console, "Why:", finding.message)]
         if len(rows) <= _SCREEN_ROWS:
             break
     console.print(Text("\n").join(rows), soft_wrap=True)
 
 
 def _heading(assessment: Assessment, label: str, note: str) -> Iterator[Text]:
-    if assessment.level in _STYLES:
-        level = (f"{assessment.level} risk", _STYLES[assessment.level])
-        yield Text.assemble(label, level, f": {wording.warning_verdict(assessment)}")
-        if standing := wording.standing_note(assessment):
-            yield Text(standing)
-    else:
-        yield Text(f"{label}{wording.brief_verdict(assessment)}, but history suggests a look")
+    title, reason = wording.warning_verdict(assessment)
+    yield Text.assemble(label, (title, _STYLES[assessment.level]), f": {reason}")
+    if rate := wording.rate_note(assessment):
+        yield Text(rate)
     if note:
         yield Text(f"{note[0].upper()}{note[1:]}.", style="dim")
 
 
 def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_code: int) -> Iterator[Text]:
     # Beside a rate measured here, the shipped model's percentages would only confuse.
-    has_share = not scored.findings and not (assessment.standing and assessment.standing.rate)
+    has_share = not scored.findings and not assessment.rate
     share = f"  risk {percent(scored.risk)}" if has_share else ""
     place, others = f"{printable(scored.path)}:{scored.line}", wording.other_suspects(scored)
     yield Text.assemble((place, "bold"), others and f" ({others})", share, (f"  id {scored.id}", "dim"))
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
     if scored.findings and (fix := scored.findings[0].fix):
-        edited = edited_lines(fix)
+        edited = fix.edited_lines()
         yield from excerpt(fix, edited[0], min(len(edited) + 1, _ROWS_OF_A_FIX), console.width, False, is_quoted=True)
+    for finding in scored.findings[1:]:
+        yield from _labelled(console, "Also:", finding.message)
     if context := wording.context(scored):
         yield from _labelled(console, "Past:", context)
     yield from _labelled(console, "Check:", wording.what_to_check(scored))

@@ -1,27 +1,15 @@
-"""The text report's sentences."""
+"""The reports' sentences."""
 
 import re
 from collections import Counter
 
-from ccbert_hook.git.change import REMOVED, Reason
-from ccbert_hook.results import Assessment, Kind, Level, ScoredHunk
+from ccbert_hook.git.change import REMOVED, UNREAD
+from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 from ccbert_hook.text import SHORT_ID, cite, count, percent
 
 _NOTABLE_FACTOR = 1.25
 _NAMED_SKIPS = 2
 _NAMED_SUSPECTS, _SHARE_OF_TOP_SUSPECT = 2, 0.5
-# Source that went unread, with what to do about it. Other skips are routine.
-UNREAD = {
-    Reason.TOO_LARGE: "past the size limits; split the change, or exclude the file",
-    Reason.MISSING: "this clone lacks the content; `git diff` or `git show` will fetch it",
-    Reason.SHALLOW: "the parent is beyond this shallow clone; run `git fetch --unshallow`",
-    Reason.CONFLICTED: "resolve the conflict and stage the result",
-}
-_CHECKS_OF_FINDINGS = {
-    Kind.UNDOES_FIX: "that the bug stays fixed; `git show {commit}` shows the fix.",
-    Kind.LOOKS_LIKE_UNFIX: "which case the old code handled; `git blame` shows why it was there.",
-    Kind.SIMILAR_BUG: "whether that fix is needed here too.",
-}
 # The model picks the line; these only suggest what tends to go wrong on such a line.
 _CHECKS = (
     (r"\b(await|async|\w*[Ll]ock|mutex|atomic|[Tt]hread|synchronized)\b", "what happens if this runs twice at once."),
@@ -65,30 +53,26 @@ def quiet_verdict(assessment: Assessment) -> str:
     return f"nothing to score; skipped {', '.join(f'{s.path} ({s.reason})' for s in skipped[:_NAMED_SKIPS])}{more}"
 
 
-def warning_verdict(assessment: Assessment) -> str:
-    """What follows the level's name."""
-    if not assessment.is_risky and Kind.UNDOES_FIX in assessment.kinds:
-        return "it undoes an earlier fix"
+def warning_verdict(assessment: Assessment) -> tuple[str, str]:
+    """The level, and the reason for it."""
+    risk, title = percent(assessment.risk or 0), f"{assessment.level} risk"
     if not assessment.is_risky:
-        unfix = max(hunk.unfix or 0 for hunk in assessment.hunks if hunk.findings)
-        return f"it may undo a bug fix (unfix score {unfix:.2f} of 1)"
-    if assessment.standing and assessment.standing.rate:
-        return f"among this repository's riskiest {assessment.standing.riskiest_percent:g}% of commits"
-    risk, typical = assessment.risk or 0, assessment.typical_risk or 0
-    return f"{percent(risk)} chance of needing a bug fix (typical: {percent(typical)})"
+        return assessment.level, f"{assessment.findings[0].kind.headline} (risk {risk})"
+    if assessment.rate:
+        return title, f"{risk}, among this repository's riskiest {assessment.riskiest_percent:g}% of commits"
+    return title, f"{risk} chance of needing a bug fix (typical: {percent(assessment.typical_risk or 0)})"
 
 
-def standing_note(assessment: Assessment) -> str:
-    """The rate behind a level that `learn` set."""
-    standing = assessment.standing
-    if standing and (rate := standing.rate):
+def rate_note(assessment: Assessment) -> str:
+    """What is behind a level of risk that `learn` set. It says nothing of findings."""
+    if not (assessment.is_risky and assessment.riskiest_percent):
+        return ""
+    if rate := assessment.rate:
         return (
             f"{percent(rate.buggy / rate.commits)} of {rate.commits:,} {assessment.level} commits here needed a fix"
             f" within {count(rate.horizon_days, 'day')}; {percent(rate.of_all)} of all did."
         )
-    if standing and assessment.is_risky:
-        return f"In the riskiest {standing.riskiest_percent:g}% here. Too few labels here, so that is the shipped rate."
-    return ""
+    return f"In the riskiest {assessment.riskiest_percent:g}% here. Too few labels here, so that is the shipped rate."
 
 
 def history_note(assessment: Assessment) -> str:
@@ -110,6 +94,12 @@ def unread_notes(assessment: Assessment) -> list[str]:
 def caveats(assessment: Assessment) -> list[str]:
     """What went unread, and what history lacked."""
     return list(filter(None, (*unread_notes(assessment), history_note(assessment))))
+
+
+def other_findings(assessment: Assessment, hunks_shown: int) -> list[tuple[str, Finding]]:
+    """Those outside the hunks that are shown, each with the id that silences its place."""
+    of_hunks = [(hunk.id, finding) for hunk in assessment.worth_showing[hunks_shown:] for finding in hunk.findings]
+    return of_hunks + [(finding.id, finding) for finding in assessment.findings_outside_hunks]
 
 
 def why(scored: ScoredHunk) -> str:
@@ -136,7 +126,7 @@ def other_suspects(scored: ScoredHunk) -> str:
 def what_to_check(scored: ScoredHunk) -> str:
     line = scored.hunk.lines[scored.focus]
     if scored.findings:
-        return _CHECKS_OF_FINDINGS[scored.findings[0].kind].format(commit=(scored.findings[0].commit or "")[:SHORT_ID])
+        return scored.findings[0].kind.check.format(commit=(scored.findings[0].commit or "")[:SHORT_ID])
     if line.origin == REMOVED:
         return "that nothing relied on the removed code."
     return next(

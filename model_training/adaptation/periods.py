@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.revisions import find_commit, require_head
-from ccbert_hook.history.labels import is_mature
+from ccbert_hook.git.revisions import require_head
+from ccbert_hook.history.labels import mature_before
 from ccbert_hook.policy.settings import Settings
 from ccbert_hook.progress import with_progress
 from model_training.corpus.examples import Example
@@ -30,7 +30,7 @@ def new_periods(repository: Repository, settings: Settings, last_commit: str, li
     new = sorted(
         (time, commit)
         for time, commit, parents in commits
-        if parents < 2 and is_mature(time, now, horizon) and (since is None or time > since)
+        if parents < 2 and time < mature_before(now, horizon) and (since is None or time > since)
     )[-limit:]
     wanted = Wanted({commit for _, commit in new}, horizon, settings.fix_pattern)
     mined = with_progress(mine(repository, wanted), len(new), "Labelling") if new else ()
@@ -43,7 +43,7 @@ def new_periods(repository: Repository, settings: Settings, last_commit: str, li
 
 def _time_of(repository: Repository, commit: str) -> int | None:
     """It may be on another branch. A model from another repository has learnt from nothing here."""
-    found = commit and find_commit(repository.git, commit)
+    found = commit and repository.git.find_commit(commit)
     return commit_times(repository.git, [found])[found] if found else None
 
 

@@ -14,7 +14,6 @@ from rich.progress import track
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git
-from ccbert_hook.git.revisions import find_commit
 from ccbert_hook.history import database
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.devices import switch_off_library_threads
@@ -72,7 +71,7 @@ def build_corpus(
 
 
 def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
-    if not (head := find_commit(Git(clone), "HEAD")):
+    if not (head := Git(clone).find_commit("HEAD")):
         raise CcbertError(
             f"{clone} is neither a git repository with commits nor a folder of .diff or .patch files; check the path."
         )

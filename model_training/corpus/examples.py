@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 
 from ccbert_hook.git.change import FileChange, Hunk, Line
-from ccbert_hook.model.measures import Facts
+from ccbert_hook.history.facts import Facts
 from ccbert_hook.model.risk import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
 from ccbert_hook.storage import replacing
 

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED
+from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.encoding import EncodedHunk, Window, all_windows, encode_files
-from ccbert_hook.model.measures import FACTS, as_input
+from ccbert_hook.model.measures import as_input
 from ccbert_hook.storage import write_atomically
 from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example, read_examples

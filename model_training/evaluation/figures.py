@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.risk import calibrated_risk
+from ccbert_hook.model.risk import looks_like_unfix
 from model_training.batches import Flags
 from model_training.corpus.layout import COSMETICS, MUTATIONS
 from model_training.dataset import Dataset
@@ -43,10 +43,8 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
     risk = predicted.risk(bundle)
     of_changes = predicted.hazards | {"model": risk, "lines_added": lines_added}
     of_hunks = predicted.hunk_hazards | {"lines_added": data["hunk.added"]}
-    sorts, warned = one_hunk_changes(data), _warned(predicted, bundle)
-    plain = bundle.require_calibration()
-    warned_without_history = calibrated_risk(predicted.hazards["no_history"], plain) >= plain.elevated
-    warned_without_history |= predicted.unfix >= plain.unfix
+    sorts, is_unfix = one_hunk_changes(data), looks_like_unfix(predicted.unfix, bundle.require_calibration())
+    warned, warned_without_history = (predicted.warned(bundle, with_history) for with_history in (True, False))
     by_repository = {}
     for number, name in enumerate(data.repositories):
         here = data["change.repository"] == number
@@ -65,7 +63,7 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
             undone, ordinary = (scores[here & sorts[sort]] for sort in ("undone_fix", "ordinary"))
             figures[f"undone_fixes_caught.{scorer}"] = _caught(undone, ordinary)
         for sort, changes in sorts.items():
-            figures[f"looks_like_unfix.{sort}"] = mean(predicted.unfix[here & changes] >= plain.unfix)
+            figures[f"looks_like_unfix.{sort}"] = mean(is_unfix[here & changes])
         for place, kind in enumerate(COSMETICS, start=1):
             cosmetic = here & data["change.is_real"] & (data["change.cosmetic"] == place)
             figures[f"cosmetic.{kind}"] = float(cosmetic.sum())
@@ -82,13 +80,6 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
 def mean_figures(by_repository: dict[str, Figures]) -> Figures:
     rows = list(by_repository.values())
     return {name: mean(np.array([row[name] for row in rows if not math.isnan(row[name])])) for name in rows[0]}
-
-
-def _warned(predicted: Predictions, bundle: Bundle) -> Flags:
-    risk, warned = predicted.risk(bundle), np.zeros(len(predicted.unfix), dtype=bool)
-    for changes, calibration in predicted.by_calibration(bundle):
-        warned |= changes & ((risk >= calibration.elevated) | (predicted.unfix >= calibration.unfix))
-    return warned
 
 
 def _caught(undone: NDArray[Any], ordinary: NDArray[Any]) -> float:

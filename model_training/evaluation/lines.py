@@ -41,8 +41,8 @@ def line_figures(commits: Sequence[Located], buggy_lines: BuggyLines, scorer: Sc
         commit_ids = [one.row.id for one in commits if one.clone == clone and one.row.id in buggy_lines]
         with closing(Repository(clone)) as repository:
             changes = (change for change in repository.commits(commit_ids) if is_usual_size(change.files))
-            for change, finish in scorer.score(changes, len(commit_ids)):
-                if finish and (row := _accuracies(finish(None).hunks, buggy_lines[change.id])):
+            for encoded in scorer.encode(changes, len(commit_ids)):
+                if row := _accuracies(scorer.score(encoded).hunks, buggy_lines[encoded.change.id]):
                     rows.append(row)
     if not rows:
         raise CcbertError("no listed line was added by a commit that can be scored; check the paths and numbers.")

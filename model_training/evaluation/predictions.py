@@ -1,6 +1,5 @@
 """A network's outputs on a dataset, gathered by hunk and by change as the hook gathers them."""
 
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -9,10 +8,17 @@ import torch
 from torch import Tensor
 
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.config import Calibration
 from ccbert_hook.model.encoding import Batch
 from ccbert_hook.model.network import Network
-from ccbert_hook.model.risk import Floats, calibrated_risk, hazard, hazard_kept, unfix_evidence
+from ccbert_hook.model.risk import (
+    Floats,
+    change_risk,
+    hazard_kept,
+    looks_like_unfix,
+    unfix_evidence,
+    window_hazards,
+)
+from ccbert_hook.policy.levels import Levels
 from model_training import processes
 from model_training.batches import Flags
 from model_training.dataset import Dataset
@@ -28,15 +34,16 @@ class Predictions:
     reads_history: Flags  # where it does not, the first two of HEADS are the last two
     unfix: Floats
 
-    def by_calibration(self, bundle: Bundle) -> Iterator[tuple[Flags, Calibration]]:
-        """The changes that the hook would give each of the bundle's calibrations."""
-        yield ~self.reads_history, bundle.require_calibration()
-        if bundle.history_calibration:
-            yield self.reads_history, bundle.history_calibration
-
     def risk(self, bundle: Bundle) -> Floats:
-        hazards = self.hazards["model"]
-        return np.asarray(sum(changes * calibrated_risk(hazards, one) for changes, one in self.by_calibration(bundle)))
+        return change_risk(bundle, self.hazards["model"], self.reads_history)
+
+    def warned(self, bundle: Bundle, with_history: bool) -> Flags:
+        """By risk, or by the one finding that needs no history."""
+        reads_history = self.reads_history & with_history
+        risk = change_risk(bundle, self.hazards["model" if with_history else "no_history"], reads_history)
+        has_finding = looks_like_unfix(self.unfix, bundle.require_calibration())
+        plain, known = (Levels.shipped(bundle.calibration_for(one)).steps(risk, has_finding) for one in (False, True))
+        return np.asarray(np.where(reads_history, known, plain) > 0)
 
 
 @torch.no_grad()
@@ -64,7 +71,7 @@ def predict(network: Network, data: Dataset, fast: bool) -> Predictions:
     *risks, unfix = processes.summed(outputs).cpu().numpy()
 
     hunk, change, changes = data["window.hunk"], data["hunk.change"], len(reads_history)
-    by_window = hazard(risks) * hazard_kept(data["window.measures"])
+    by_window = window_hazards(risks, hazard_kept(data["window.measures"]))
     by_hunk = {head: _sum_by(hunk, hazards, len(change)) for head, hazards in zip(HEADS, by_window, strict=True)}
     evidence = unfix_evidence(
         _max_by(hunk, unfix, len(change)), data["hunk.changed_lines"], np.bincount(change)[change]

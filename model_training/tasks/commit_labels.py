@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-from ccbert_hook.model.risk import Floats
+from ccbert_hook.model.risk import Floats, hazard, risk_logit
 from model_training.batches import Indexes
 from model_training.dataset import Dataset
 
@@ -27,16 +27,13 @@ class Commits(NamedTuple):
     window_labels: Tensor
     has_facts: Tensor
 
-    def hazards(self, logits: Tensor) -> Tensor:
-        return torch.zeros_like(self.labels).index_add(
-            0, torch.from_numpy(self.place).to(logits.device), softplus(logits)
-        )
-
     def loss(self, logits: Tensor, scale: Tensor, needs_facts: bool) -> Tensor:
         """On each commit's risk, as the hook combines and calibrates it, and on the windows' own."""
         weights = self.has_facts if needs_facts else torch.ones_like(self.labels)
         slope, intercept = scale
-        combined = (1 + slope) * self.hazards(logits).log() + intercept
+        place = torch.from_numpy(self.place).to(logits.device)
+        hazards = torch.zeros_like(self.labels).index_add(0, place, hazard(torch, logits))
+        combined = risk_logit(torch, hazards, 1 + slope, intercept)
         shares = torch.from_numpy(np.bincount(self.place) ** -0.5).to(weights) * weights
         by_window = binary_cross_entropy_with_logits(logits, self.window_labels, shares[self.place], reduction="sum")
         return binary_cross_entropy_with_logits(combined, self.labels, weights) + by_window / len(self.labels)

@@ -7,7 +7,14 @@ from torch import Tensor
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.network import Network, Shapes
-from ccbert_hook.model.risk import Floats, calibrated_risk, hazard, hazard_kept, sigmoid
+from ccbert_hook.model.risk import (
+    Floats,
+    change_risk,
+    hazard_kept,
+    risk_logit,
+    sigmoid,
+    window_hazards,
+)
 from ccbert_hook.model.torch_backend import bundle_network, bundle_weights
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights
@@ -49,20 +56,18 @@ class CommitRisk:
 
     def scores(self, network: Network, examples: Indexes) -> Floats:
         slope, intercept = network.weights[_SCALE].tolist()
-        return sigmoid((1 + slope) * np.log(self.hazards(network, examples)[1]) + intercept)
+        return sigmoid(risk_logit(np, self.hazards(network, examples)[1], 1 + slope, intercept))
 
     def risks(self, bundle: Bundle, examples: Indexes) -> Floats:
         """As the hook would give them, with a bundle that has the same encoder."""
         _, hazards = self.hazards(bundle_network(bundle, self._data.windows.device), examples)
-        plain = bundle.require_calibration()
-        with_history, without = (calibrated_risk(hazards, one) for one in (bundle.history_calibration or plain, plain))
-        return np.where(self._data["change.has_facts"][examples], with_history, without)
+        return change_risk(bundle, hazards, self._data["change.has_facts"][examples])
 
     @torch.no_grad()
     def hazards(self, network: Network, examples: Indexes) -> tuple[Floats, Floats]:
         """Of each commit: without history, and with it where there is any."""
         commits = self._commits.gathered(examples)
-        of_windows = hazard(self._logits(network, commits).cpu().numpy()) * self._kept[commits.windows]
+        of_windows = window_hazards(self._logits(network, commits).cpu().numpy(), self._kept[commits.windows])
         without, with_history = (np.bincount(commits.place, row).astype(np.float64) for row in of_windows)
         return without, np.where(self._data["change.has_facts"][examples], with_history, without)
 

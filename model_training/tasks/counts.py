@@ -63,7 +63,7 @@ class CountsTask:
         data, figures = self._held_out, {}
         buggy, repository = data["change.buggy"] == 1, data["change.repository"]
         for head, logits in zip(_HEADS, logits_without_encoder(network, data), strict=True):
-            risks = -np.expm1(-np.bincount(data["window.change"], hazard(logits)))
+            risks = -np.expm1(-np.bincount(data["window.change"], hazard(np, logits.astype(np.float64))))
             merits = [selection_score(buggy[repository == one], risks[repository == one]) for one in set(repository)]
             figures[f"auc_{head}"] = float(np.mean(merits))
         return {"score": sum(figures.values()), **figures}

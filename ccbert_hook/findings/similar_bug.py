@@ -4,21 +4,29 @@ The index finds lines of the same shape. CCBERT's vectors then say whether the c
 Vectors alone will not do: unrelated hunks of the same size and language are often closer than copies.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from rapidfuzz import fuzz
 
-from ccbert_hook.findings.sites import Site
+from ccbert_hook.findings.evidence import Evidence
 from ccbert_hook.git.change import ADDED, REMOVED, Change, FileChange, Hunk, Line
-from ccbert_hook.history.past import ANY_FILE, Past, PastEdit
-from ccbert_hook.history.shapes import faulty_lines, is_guard, shape_key
+from ccbert_hook.git.hunks import new_positions
+from ccbert_hook.history.lookup import Site
+from ccbert_hook.history.past import PastEdit
+from ccbert_hook.history.shapes import faulty_lines, is_guard, shapes_of
+from ccbert_hook.results import Finding, Kind, Place, finding_in
 from ccbert_hook.syntax.code_lines import CodeLines, code_lines
+from ccbert_hook.text import cite
 
-Embed = Callable[[Change], NDArray[np.float32]]
+KIND = Kind(
+    "similar-bug",
+    "Code like that which a fix once corrected.",
+    "it writes code like that which once needed a fix",
+    "whether that fix is needed here too.",
+)
 _MIN_COSINE = 0.98
 _LINES_AROUND, _GUARD_REACH = 2, 3
 _MAX_COMPARISONS = 3
@@ -32,29 +40,43 @@ class Resemblance(NamedTuple):
     theirs: str
 
 
-def similar_bugs(sites: Sequence[Site], past: Past, embed: Embed) -> dict[int, Resemblance]:
-    """By the site's position."""
+def find(evidence: Evidence) -> Iterator[Finding]:
+    sites = evidence.past.sites
+    if not any(site.fixes_alike for site in sites):
+        return
     # A line that has only moved, or had its variables renamed, is not news.
-    erased = {key for site in sites for key in _shapes(site.hunk, site.code, site.code.erased).values()}
-    candidates = [found for position, site in enumerate(sites) for found in _candidates(position, site, erased, past)]
+    erased = {key for site in sites for key in shapes_of(site.hunk, site.code, site.code.erased).values()}
+    candidates = [found for position, site in enumerate(sites) for found in _candidates(position, site, erased)]
     candidates.sort(key=lambda one: (fuzz.ratio(one.ours, one.theirs), one.edit.commit.rank, one.edit.id), reverse=True)
-    similar: dict[int, Resemblance] = {}
+    similar = set()
     for one in candidates[:_MAX_COMPARISONS]:
-        if one.site not in similar and (one.ours == one.theirs or _cosine(one, embed) >= _MIN_COSINE):
-            similar[one.site] = one
-    return similar
+        if one.site not in similar and (one.ours == one.theirs or _cosine(one, evidence) >= _MIN_COSINE):
+            similar.add(one.site)
+            site, edit, fix = sites[one.site], one.edit, one.edit.commit
+            message = f"Code like this in {edit.path} needed {cite(fix.id, fix.subject)}."
+            related = _after(evidence.change, edit.place) if edit.place else []
+            finding = finding_in(KIND, one.site, site.path, site.hunk, one.line, message)
+            yield finding._replace(related=related, commit=fix.id, subject=fix.subject, path=edit.path, fix=edit.hunk)
 
 
-def _candidates(position: int, site: Site, erased: set[int], past: Past) -> Iterator[Resemblance]:
+def _after(change: Change, place: Place) -> list[Place]:
+    """Where a line of the parent is on the new side, if it still is."""
+    path = next((entry.new_id and entry.path for entry in change.entries if place.path in entry.old_paths), place.path)
+    hunks = next((file.hunks for file in change.files if file.path == path), [])
+    line = new_positions(hunks, place.line)[-1] + 1
+    return [Place(path, line)] if path and line else []
+
+
+def _candidates(position: int, site: Site, erased: set[int]) -> Iterator[Resemblance]:
     hunk, code = site.hunk, site.code
-    shapes = _shapes(hunk, code, code.written)
+    shapes = shapes_of(hunk, code, code.written)
     new_side = {text for text, line in zip(code.code, hunk.lines, strict=True) if line.origin != REMOVED}
-    for edit in map(past.index.edit, past.edits_with_keys(ANY_FILE, set(shapes.values())) if shapes else ()):
+    for edit in site.fixes_alike:
         if edit.language != site.language:
             continue
         fix = code_lines(edit.hunk, edit.language)
         faulty = faulty_lines(edit.hunk, fix)
-        corrected = set(_shapes(edit.hunk, fix, fix.written).values())
+        corrected = set(shapes_of(edit.hunk, fix, fix.written).values())
         if fix.code[fix.written[0]] in new_side or (corrected - faulty.keys()).intersection(shapes.values()):
             continue  # it has the cure too
         for index, key in shapes.items():
@@ -66,10 +88,6 @@ def _candidates(position: int, site: Site, erased: set[int], past: Past) -> Iter
             reach = min(ours.above, theirs.above), min(ours.below, theirs.below)
             if fix.erased or not ours.is_guarded:
                 yield Resemblance(position, index, edit, ours.text(*reach), theirs.text(*reach))
-
-
-def _shapes(hunk: Hunk, code: CodeLines, indexes: list[int]) -> dict[int, int]:
-    return {index: key for index in indexes if (key := shape_key(hunk.lines[index].text, code.code[index]))}
 
 
 class _Passage:
@@ -86,8 +104,8 @@ class _Passage:
         return dedent("\n".join(self._lines[self._at - above : self._at + below + 1]))
 
 
-def _cosine(one: Resemblance, embed: Embed) -> float:
+def _cosine(one: Resemblance, evidence: Evidence) -> float:
     """Both are read as new code, so that only the code itself can set them apart."""
     hunks = (Hunk(0, 1, [Line(ADDED, line) for line in text.split("\n")]) for text in (one.ours, one.theirs))
-    ours, theirs = (embed(Change("", files=[FileChange("", one.edit.language, [hunk])])) for hunk in hunks)
+    ours, theirs = (evidence.embed(Change("", files=[FileChange("", one.edit.language, [hunk])])) for hunk in hunks)
     return float(ours @ theirs / (np.linalg.norm(ours) * np.linalg.norm(theirs)))

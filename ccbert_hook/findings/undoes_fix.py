@@ -2,20 +2,29 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from ccbert_hook.findings.sites import Site
+from ccbert_hook.findings.evidence import Evidence
 from ccbert_hook.git.change import CONTEXT
-from ccbert_hook.history.keys import NetEdit, edit_key, key_of, net_edit
-from ccbert_hook.history.past import Past, PastEdit
-from ccbert_hook.history.provenance import UNKNOWN
+from ccbert_hook.history.keys import NetEdit, net_edit
+from ccbert_hook.history.lookup import Site
+from ccbert_hook.history.past import PastEdit
 from ccbert_hook.model.risk import SMALL_CHANGE_HUNKS
+from ccbert_hook.results import Finding, Kind, finding_in, place_in
 from ccbert_hook.syntax.code_lines import code_lines
 from ccbert_hook.syntax.reformatting import changed_runs
+from ccbert_hook.text import cite
 
+KIND = Kind(
+    "undoes-fix",
+    "An edit that takes out what a fix put in, or puts back what it took out.",
+    "it undoes an earlier fix",
+    "that the bug stays fixed; `git show {commit}` shows the fix.",
+)
+_MESSAGES = {(True, False): "It takes out what {} put in.", (False, True): "It puts back what {} took out."}
+_MAX_RELATED = 10
 # Refactoring often undoes some incidental part of a large fix, so enough of the fix must go.
 _SHARE_OF_FIX, _SHARE_OF_FIX_IN_SMALL_CHANGE = 0.5, 0.2
 _MAX_HUNKS_FOR_LOOSE_MATCHES = 8
@@ -39,50 +48,47 @@ class _Rewriting(NamedTuple):
 
     written: Counter[str]
     erased: set[str]
-    is_large: bool
 
 
-def undone_fixes(sites: Sequence[Site], past: Past) -> list[Undoing | None]:
+def find(evidence: Evidence) -> Iterator[Finding]:
+    sites = evidence.past.sites
+    undoings = undone_fixes(sites)
+    places = {at: place_in(sites[at].path, sites[at].hunk, one.focus(sites[at])) for at, one in undoings.items()}
+    for position, undoing in undoings.items():
+        site, fix = sites[position], undoing.edit.commit
+        message = _MESSAGES.get((bool(undoing.taken_out), bool(undoing.put_back)), "It reverses {}.")
+        message = message.format(cite(fix.id, fix.subject))
+        others = [places[at] for at, other in undoings.items() if other.edit.commit == fix and at != position]
+        finding = finding_in(KIND, position, site.path, site.hunk, undoing.focus(site), message)
+        yield finding._replace(related=others[:_MAX_RELATED], commit=fix.id, subject=fix.subject)
+
+
+def undone_fixes(sites: Sequence[Site]) -> dict[int, Undoing]:
+    """By the site's position."""
     rewriting = _Rewriting(
         Counter(site.code.code[index] for site in sites for index in site.code.written),
         {site.code.code[index] for site in sites for index in site.code.erased},
-        len(sites) > _MAX_HUNKS_FOR_LOOSE_MATCHES,
     )
-    by_site = [list(_undoings(site, past, rewriting)) for site in sites]
+    is_large = len(sites) > _MAX_HUNKS_FOR_LOOSE_MATCHES
+    found = [
+        (position, undoing)
+        for position, site in enumerate(sites)
+        for edit in site.fixes_here
+        if (undoing := _compare(site, edit, rewriting)) and (undoing.is_exact or (edit.commit.is_fix and not is_large))
+    ]
     undone: Counter[int] = Counter()  # lines, by fix
-    for edit, taken_out, put_back, is_exact in chain.from_iterable(by_site):
+    for _, (edit, taken_out, put_back, is_exact) in found:
         undone[edit.commit.number] += edit.lines if is_exact else len(taken_out + put_back)
     needed = _SHARE_OF_FIX_IN_SMALL_CHANGE if len(sites) <= SMALL_CHANGE_HUNKS else _SHARE_OF_FIX
-    enough = {fix for fix, lines in undone.items() if lines >= needed * past.index.lines_edited_by(fix)}
-    return [
-        max(
-            (undoing for undoing in undoings if undoing.edit.commit.number in enough),
-            key=lambda undoing: (undoing.is_exact, undoing.edit.commit.rank, undoing.edit.id),
-            default=None,
-        )
-        for undoings in by_site
-    ]
+    found.sort(key=lambda pair: (pair[0], pair[1].is_exact, pair[1].edit.commit.rank, pair[1].edit.id))  # surest last
+    return {at: one for at, one in found if undone[one.edit.commit.number] >= needed * one.edit.lines_of_fix}
 
 
-def _undoings(site: Site, past: Past, rewriting: _Rewriting) -> Iterator[Undoing]:
-    code = site.code
-    core = net_edit(site.hunk, code, site.language)
-    if site.version is None or core.is_empty:
-        return
-    keys = [edit_key(core.old, core.new), *(key_of(code.code[index]) for index in code.written)]
-    candidates = past.edits_with_keys(site.version.file, keys)
-    candidates |= past.edits_that_wrote(site.origins.get(index, UNKNOWN) for index in code.erased)
-    for edit in map(past.index.edit, candidates):
-        undoing = _compare(site, core, edit, past, rewriting)
-        if undoing and (undoing.is_exact or (edit.commit.is_fix and not rewriting.is_large)):
-            yield undoing
-
-
-def _compare(site: Site, core: NetEdit, edit: PastEdit, past: Past, rewriting: _Rewriting) -> Undoing | None:
+def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | None:
     code, text = site.code, site.code.code
     fix_code = code_lines(edit.hunk, edit.language)
-    fix = net_edit(edit.hunk, fix_code, edit.language)
-    if not _is_same_place(site, core, edit, fix, past):
+    net, fix = net_edit(site.hunk, code, site.language), net_edit(edit.hunk, fix_code, edit.language)
+    if not _is_same_place(site, net, edit, fix):
         return None
     fix_wrote = {fix_code.code[index] for index in fix_code.written}
     fix_erased = {fix_code.code[index] for index in fix_code.erased} - fix_wrote
@@ -94,7 +100,7 @@ def _compare(site: Site, core: NetEdit, edit: PastEdit, past: Past, rewriting: _
         and (before := _likeness(text[index], fix_erased)) >= _NEARLY_THE_SAME
         and before > _likeness(text[index], fix_wrote)
     ]
-    if (core.old, core.new) == (fix.new, fix.old):
+    if (net.old, net.new) == (fix.new, fix.old):
         own = Counter(text[index] for index in code.written)
         has_moved = code.erased and all(rewriting.written[text[index]] > own[text[index]] for index in code.erased)
         return None if has_moved and not put_back else Undoing(edit, taken_out, put_back, True)
@@ -115,11 +121,10 @@ def _compare(site: Site, core: NetEdit, edit: PastEdit, past: Past, rewriting: _
     return Undoing(edit, gone, [], False) if is_deleted else None
 
 
-def _is_same_place(site: Site, core: NetEdit, edit: PastEdit, fix: NetEdit, past: Past) -> bool:
-    around = set(map(past.true_origin, (*edit.written, *edit.nearby))) - {UNKNOWN}
-    if around and site.origins:
-        return not around.isdisjoint(site.origins.values())
-    return core.above[-1:] == fix.above[-1:] or core.below[:1] == fix.below[:1]
+def _is_same_place(site: Site, net: NetEdit, edit: PastEdit, fix: NetEdit) -> bool:
+    if edit.around and site.origins:
+        return not edit.around.isdisjoint(site.origins.values())
+    return net.above[-1:] == fix.above[-1:] or net.below[:1] == fix.below[:1]
 
 
 def _likeness(line: str, others: Collection[str]) -> float:

@@ -1,0 +1,112 @@
+"""Keeps a repository's index file current: in full for a command that may wait, and quickly for a commit."""
+
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from ccbert_hook.git.repository import Repository
+from ccbert_hook.git.walking import TooFarError, unknown_commits
+from ccbert_hook.history import database
+from ccbert_hook.history.keys import key_of, short_key
+from ccbert_hook.history.labels import DAY
+from ccbert_hook.history.past import Index
+
+# A commit indexes this much itself, as the commit before it is always new. More is left to the background.
+_COMMITS_INDEXED_QUICKLY, _FILES_INDEXED_QUICKLY = 20, 24
+_COMMITS_WALKED_QUICKLY = 500
+_DAYS_UNUSED_FILES_ARE_KEPT = 30
+_WORN_ANCESTRY_BYTES = 4096
+
+
+class Backlog(NamedTuple):
+    """What the index lacks of some commits' history."""
+
+    commits: int = 0  # or, where they were not all counted, at least
+    newest_indexed: Sequence[str] = ()
+
+
+class IndexFile:
+    def __init__(self, repository: Repository, fix_pattern: str) -> None:
+        self.repository = repository
+        self.fix_pattern = fix_pattern
+        # Worktrees with other patterns, and other releases, each keep a file and do not undo one another's work.
+        variant = f"-{short_key(fix_pattern)}" if fix_pattern else ""
+        self.path = repository.state_folder / f"history-{database.FORMAT}{variant}.sqlite"
+        self.failure_log = self.path.with_suffix(".failed")
+
+    @property
+    def failure(self) -> str:
+        """Of the last background indexer."""
+        log = self.failure_log
+        return f"indexing failed: {log.read_text('utf-8', 'replace').rstrip('.')}" if log.exists() else ""
+
+    def open(self) -> Index | None:
+        connection = database.open_existing(self.path, self._inputs)
+        return Index(connection) if connection else None
+
+    def catch_up(self, tips: Sequence[str]) -> Backlog:
+        """Indexes what takes no time, and waits for nobody."""
+        with closing(index) if (index := self.open()) else nullcontext():
+            limit = _COMMITS_WALKED_QUICKLY if index else _COMMITS_INDEXED_QUICKLY
+            try:
+                new, boundary = unknown_commits(self.repository.git, tips, index or (), limit)
+            except TooFarError:
+                return Backlog(limit)
+        if (new or not index) and len(new) <= _COMMITS_INDEXED_QUICKLY:
+            with self.lock(wait=False) as is_held, suppress(TooFarError):
+                if is_held:  # the file may have been made or replaced since it was opened
+                    with closing(self.open() or self._create()) as index:
+                        self._add(index, [one for one in new if one not in index], _FILES_INDEXED_QUICKLY)
+                    return Backlog()
+        return Backlog(len(new), boundary)
+
+    def update(self, tips: Sequence[str], wait: bool, overhaul: bool = False) -> None:
+        """Without `wait`, it leaves the work to any indexer that is at it. An overhaul looks for damage and gaps."""
+        with self.lock(wait) as is_held:
+            if not is_held:
+                return
+            try:
+                self._extend(tips, overhaul, in_parallel=wait)
+            except database.FAULTS as fault:
+                if not database.is_damage(fault):
+                    raise
+                database.discard(self.path)
+                self._extend(tips, False, in_parallel=wait)
+            self.failure_log.unlink(missing_ok=True)
+
+    def lock(self, wait: bool) -> AbstractContextManager[bool]:
+        self.path.parent.mkdir(exist_ok=True)
+        return database.writers_lock(self.path, wait)
+
+    def discard(self) -> None:
+        with suppress(*database.FAULTS), self.lock(wait=False) as is_held:
+            if is_held:
+                database.discard(self.path)
+
+    @cached_property
+    def _inputs(self) -> int:
+        return key_of(*sorted(self.repository.cut_off))
+
+    def _create(self) -> Index:
+        for other in self.path.parent.glob("history-*.sqlite"):
+            if time.time() - other.stat().st_mtime > _DAYS_UNUSED_FILES_ARE_KEPT * DAY:
+                database.discard(other)
+        return Index(database.create(self.path, self._inputs))
+
+    def _extend(self, tips: Sequence[str], overhaul: bool, in_parallel: bool) -> None:
+        with closing(self.open() or self._create()) as index:
+            unknown = unknown_commits(self.repository.git, tips, index)
+            # Each abandoned commit, as from an amend, leaves a hole in the ancestry of all that follow.
+            is_worn = len(bytes(index.past(unknown.boundary).ancestry)) > _WORN_ANCESTRY_BYTES
+            if (is_worn and (overhaul or not in_parallel)) or (overhaul and not index.is_whole()):
+                raise database.DamageError
+            self._add(index, unknown.commit_ids, in_parallel=in_parallel)
+
+    def _add(
+        self, index: Index, commit_ids: list[str], max_files: int | None = None, in_parallel: bool = False
+    ) -> None:
+        from ccbert_hook.history.indexing import index_commits
+
+        index_commits(index, self.repository, commit_ids, self.fix_pattern, in_parallel, max_files)
