@@ -9,16 +9,16 @@ _Item = TypeVar("_Item")
 _SECONDS_BEFORE_SHOWING = 0.5
 
 
-def with_progress(items: Iterator[_Item], total: int, label: str = "Scoring") -> Iterator[_Item]:
+def with_progress(items: Iterator[_Item], total: int | None, label: str = "Scoring") -> Iterator[_Item]:
     started = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item
-        if done < total and time.monotonic() - started > _SECONDS_BEFORE_SHOWING and sys.stderr.isatty():
+        if done != total and time.monotonic() - started > _SECONDS_BEFORE_SHOWING and sys.stderr.isatty():
             yield from _with_bar(items, done, total, label)
             return
 
 
-def _with_bar(items: Iterator[_Item], done: int, total: int, label: str) -> Iterator[_Item]:
+def _with_bar(items: Iterator[_Item], done: int, total: int | None, label: str) -> Iterator[_Item]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

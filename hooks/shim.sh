@@ -28,12 +28,22 @@ fi
 
 # -P keeps the repository's own modules from being imported in place of ours.
 if [ -x "$python" ] && [ -d "$package" ]; then
-    printf %s "$refs" | "$python" -P -m ccbert_hook check --hook $push ${fail_on:+--fail-on "$fail_on"} && exit
+    printf %s "$refs" | CCBERT_SCRIPT=1 "$python" -P -m ccbert_hook check --hook $push ${fail_on:+--fail-on "$fail_on"}
     status=$?
-    # Ctrl-C, or a refusal. But a Python that cannot start the program also exits 1.
-    [ $status = 130 ] && exit $status
-    [ $status -le 2 ] && "$python" -P -c 'import ccbert_hook.cli.main' 2>/dev/null && exit $status
+    case $status in 0 | 130) exit $status ;; 41 | 42) exit $((status - 40)) ;; esac
 fi
-echo "ccbert-hook: its environment is gone or broken; install it again, or delete $0." >&2
+
+# It gave no answer, so only a gate stops git. With no Python, the settings are read roughly.
+trap '' PIPE
+echo "ccbert-hook: it was killed, or its environment is gone or broken; install it again, or delete $0." >&2
 case ",$SKIP," in *,ccbert,*) exit 0 ;; esac
+settings=.ccbert.toml table=ccbert
+[ -f $settings ] || settings=pyproject.toml table=
+if [ -z "$fail_on" ] && [ -r $settings ]; then
+    while read -r line || [ -n "$line" ]; do
+        line=${line%%#*}
+        case $line in \[*) table=$line ;; esac
+        case $table$line in *ccbert*fail[-_]on*never*) ;; *ccbert*fail[-_]on*) fail_on=set ;; esac
+    done <$settings
+fi
 [ -z "$fail_on" ] || [ "$fail_on" = never ]

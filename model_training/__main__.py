@@ -21,7 +21,7 @@ def cli() -> None:
 
 
 def main() -> None:
-    run_command(cli, "ccbert-train")
+    raise SystemExit(run_command(cli, "ccbert-train"))
 
 
 if __name__ == "__main__":

@@ -55,7 +55,7 @@ def test_commit_does_not_wait_for_an_indexer_but_a_gate_does(tmp_path):
     repo.commit({"new.py": "x = 1\n"})
     repo.stage({"cart.py": UNGUARDED})
     with ThreadPoolExecutor() as pool:
-        with database.writers_lock(index_file(repo), wait=True):
+        with database.writers_lock(index_file(repo), seconds=60):
             gate = pool.submit(repo.changes, "check", "--fail-on=high")
             behind = repo.staged()
             assert (undone(behind), behind["history_caveat"]) == ([fix], "1 commit not yet indexed")
@@ -146,8 +146,9 @@ def run_sql(statement):
         run_sql("DROP TABLE edit_keys"),
         run_sql("UPDATE versions SET origins = x'00'"),
         run_sql("UPDATE commits SET ancestry = x'00'"),
+        run_sql("UPDATE edits SET hunk = '['"),
     ],
-    ids=["garbage", "empty", "cut short", "overwritten", "other format", "no table", "bad origins", "bad ancestry"],
+    ids=["garbage", "empty", "cut short", "overwritten", "other format", "no table", "origins", "ancestry", "hunk"],
 )
 def test_damaged_index_is_rebuilt(repo, damage):
     fix = with_a_fix(repo)
@@ -158,6 +159,55 @@ def test_damaged_index_is_rebuilt(repo, damage):
     repo.commit()
     damage(index_file(repo))
     assert undone(repo.changes("scan", "HEAD")[0]) == [fix]
+
+
+@pytest.mark.parametrize("function", ["findings.undoes_fix.undone_fixes", "history.lookup.facts_of"])
+def test_slip_in_our_own_code_is_not_taken_for_damage(repo, function):
+    with_a_fix(repo)
+    repo.ccbert("learn", "--index-only", check=True)
+    run_sql("CREATE TABLE mark (x)")(index_file(repo))
+    repo.stage({"cart.py": UNGUARDED})
+    module, _, name = f"ccbert_hook.{function}".rpartition(".")
+    slip = f"import {module} as module; module.{name} = lambda *_: {{}}['slip']; import ccbert_hook.__main__"
+    done = repo.run("python", "-c", slip, "check", env={"CCBERT_DEBUG": "1"})
+    assert (done.returncode, "Traceback" in done.stderr, "KeyError: 'slip'" in done.stderr) == (2, True, True)
+    assert "CREATE TABLE mark (x);" in contents(repo)
+
+
+@pytest.mark.parametrize("way", ["replace", "file"])
+def test_index_follows_a_graft_and_its_removal(repo, way):
+    fix = with_a_fix(repo)
+    later = repo.commit({"b.py": "x = 1\n"})
+    repo.stage({"cart.py": UNGUARDED})
+    assert undone(repo.staged()) == [fix]
+    repo.git("replace", "--graft", later) if way == "replace" else repo.write({".git/info/grafts": later + "\n"})
+    assert undone(repo.staged()) == []
+    repo.git("replace", "-d", later) if way == "replace" else (repo.path / ".git/info/grafts").unlink()
+    assert undone(repo.staged()) == [fix]
+
+
+def test_unused_files_are_removed_and_what_users_stored_is_not(repo):
+    with_a_fix(repo)
+    repo.ccbert("learn", check=True)
+    state = index_file(repo).parent
+    unused = ["history-1.sqlite", "history-1.sqlite-wal", "history-1.lock", "history-3-0123abcd.failed"]
+    Folder(state).write(dict.fromkeys([*unused, "history-2.sqlite", "history-2.lock", "dismissed"], ""))
+    for path in state.iterdir():
+        os.utime(path, (0, 0))
+    (state / "history-2.sqlite").touch()  # another release still writes it
+    before = {path.name for path in state.iterdir()}
+    repo.commit({"b.py": "x = 1\n"})
+    repo.stage({"b.py": "x = 2\n"})
+    repo.staged()
+    assert {path.name for path in state.iterdir()} == before - set(unused)
+
+
+def test_clone_as_deep_as_its_history_is_not_shallow(repo, tmp_path):
+    with_a_fix(repo)
+    repo.git("clone", "-q", "--depth=2", repo.path.as_uri(), tmp_path / "whole")
+    whole = Folder(tmp_path / "whole")
+    assert whole.git("rev-parse", "--is-shallow-repository") == "true"
+    assert whole.changes("scan", "HEAD~9..HEAD") == repo.changes("scan", "HEAD~9..HEAD")
 
 
 def test_place_that_cannot_be_written(repo):

@@ -8,7 +8,7 @@ BUG = "limit = size + 1"
 
 
 def commit_on(repo, day, files=None, message="Change"):
-    date = f"{1_500_000_000 + day * 86400} +0000"
+    date = f"@{1_500_000_000 + day * 86400} +0000"
     return repo.commit(files, message, env={"GIT_COMMITTER_DATE": date, "GIT_AUTHOR_DATE": date})
 
 
@@ -48,6 +48,15 @@ def test_late_fixes_and_other_edits_blame_nobody(repo, day, message):
     commit_on(repo, day, {"a.py": numbered()}, message)
     commit_on(repo, 2000, {"c.py": "x = 1\n"})
     assert blamed_lines(repo)[start] == []
+
+
+@pytest.mark.parametrize("day", [30_000, -17_361], ids=["2099", "1970"])
+def test_commit_with_a_wrong_date_shifts_no_label(repo, day):
+    old = commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
+    commit_on(repo, day, {"a.py": numbered()}, "Fix an overflow")
+    recent = commit_on(repo, 900, {"b.py": "x = 1\n"})
+    newest = commit_on(repo, day, {"c.py": "x = 1\n"})
+    assert [blamed_lines(repo)[commit] for commit in (old, recent, newest)] == [[BUG], None, None]
 
 
 def test_a_fix_blames_one_commit(repo):

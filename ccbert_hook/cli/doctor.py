@@ -11,17 +11,21 @@ from typing import NamedTuple
 
 import click
 
-from ccbert_hook.cli.failure import COULD_NOT_RUN
+from ccbert_hook.cli.failure import explained
 from ccbert_hook.cli.hook_files import STAGES, HookSlot, shim_settings
-from ccbert_hook.errors import CcbertError
+from ccbert_hook.errors import COULD_NOT_RUN, CcbertError
+from ccbert_hook.git.change import Change, FileChange
 from ccbert_hook.git.classify import chosen_scope
+from ccbert_hook.git.hunks import diff
 from ccbert_hook.git.process import Git
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.walking import unknown_commits
-from ccbert_hook.history.database import FAULTS
+from ccbert_hook.history.access import UnusableIndexError
+from ccbert_hook.history.database import FAULTS, is_damage
 from ccbert_hook.history.index_file import IndexFile
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.model.devices import cuda_is_available, require_cuda
+from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy import dismissals
 from ccbert_hook.policy.adapted import settings_in_force
 from ccbert_hook.policy.levels import Levels, learnt_levels
@@ -46,7 +50,7 @@ def doctor() -> int:
 
 def _diagnose() -> Iterator[Row]:
     yield Row("program", f"ccbert-hook {version('ccbert-hook')}, Python {platform.python_version()}")
-    yield _row("git", lambda: Git().lines("version")[0].removeprefix("git version "))
+    yield _row("git", Git().version)
     try:
         repository = Repository()
     except CcbertError as error:
@@ -67,8 +71,8 @@ def _diagnose() -> Iterator[Row]:
 def _row(topic: str, find: Callable[..., str], *args: object) -> Row:
     try:
         return Row(topic, find(*args))
-    except (CcbertError, OSError) as error:
-        return Row(topic, str(error), is_problem=True)
+    except Exception as error:
+        return Row(topic, explained(error), is_problem=True)
 
 
 def _hook(slot: HookSlot, top: Path | None) -> str:
@@ -117,12 +121,21 @@ def _model_rows(settings: Settings) -> Iterator[Row]:
     folder = settings.model_in_force
     yield _row("model", lambda: f"{load_bundle(folder).name}, from {folder or 'the package'}")
     yield _row("device", device)
+    yield _row("scoring", _scoring, settings)
+
+
+def _scoring(settings: Settings) -> str:
+    change = Change("", files=[FileChange("a.py", "Python", diff(b"total = 0\n", b"total = sum(prices)\n"))])
+    (assessment,) = Pipeline(settings).assess([change], 1)
+    return f"works; a one-line change has a risk of {assessment.risk:.1%}"
 
 
 def _history(repository: Repository, settings: Settings) -> str:
     file = IndexFile(repository, settings.fix_pattern)
     if file.failure:
         raise CcbertError(file.failure)
+    if barred := [path for path in (file.path.parent, file.path) if path.exists() and not os.access(path, os.W_OK)]:
+        raise CcbertError(f"{barred[0]} cannot be written, so only a gate reads new commits; mend its permissions.")
     if not (head := repository.git.find_commit("HEAD")):
         return "no commits yet"
     try:
@@ -131,7 +144,9 @@ def _history(repository: Repository, settings: Settings) -> str:
         with closing(index):
             new, boundary = unknown_commits(repository.git, [head], index)
             indexed = len(list(index.past(boundary).commits()))
-    except FAULTS:
+    except FAULTS as fault:
+        if not is_damage(fault):
+            raise UnusableIndexError(file, fault) from None
         return f"{file.path} cannot be read, and is rebuilt when next needed"
     return f"{count(indexed, 'commit')} indexed in {file.path}" + (f", {len(new):,} to go" if new else "")
 

@@ -1,69 +1,95 @@
-"""The `ccbert-hook` command."""
+"""Starts `ccbert-hook`. Under --hook it keeps the one rule for failure: a failure stops a gate, and nothing else.
 
-import atexit
-import gc
+Every import that takes time comes after Ctrl-C is caught, and every one that may crash comes in a child process.
+"""
+
 import io
 import os
-import re
 import sys
-from importlib import import_module
+from collections.abc import Callable
+from typing import Any, NoReturn
 
-import click
+from ccbert_hook.errors import COULD_NOT_RUN, INTERRUPTED, REACHED_FAIL_ON
 
-from ccbert_hook.cli.failure import COULD_NOT_RUN, run_command
-from ccbert_hook.errors import CcbertError
-from ccbert_hook.git.repository import Repository
-from ccbert_hook.model.devices import switch_off_library_threads
-from ccbert_hook.policy.settings import NEVER, sets_a_gate
-
-_MODULES = {
-    "scoring": ("check", "scan", "patch"),
-    "learning": ("learn", "backtest"),
-    "dismissing": ("dismiss",),
-    "installing": ("install", "uninstall"),
-    "doctor": ("doctor",),
-}
-
-
-class _Commands(click.Group):
-    """Imports only the command that is run, since start-up is most of a commit's wait."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in _MODULES.values() for name in names]
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        module = next((module for module, names in _MODULES.items() if cmd_name in names), None)
-        return getattr(import_module(f"ccbert_hook.cli.{module}"), cmd_name) if module else None
-
-
-@click.group(cls=_Commands)
-@click.version_option(package_name="ccbert-hook")
-def cli() -> None:
-    """Warns when a change is likely to introduce a defect, and says where and why."""
+# Python and OpenBLAS also exit 1, when they cannot start. So a code that is meant is raised by this much on its way
+# from the child process, and on its way to the installed script.
+_MEANT = 40
 
 
 def main() -> None:
-    # A usual run is too short to gain from collecting garbage, during imports or at exit.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    _leave(_interruptible(_as_hook if "--hook" in sys.argv else _run))
+
+
+def _run() -> int:
+    import gc
+
+    gc.set_threshold(100_000)  # a usual run is too short to gain from collecting garbage
+    from ccbert_hook.cli.commands import cli
+    from ccbert_hook.cli.failure import run_command
+    from ccbert_hook.model.devices import switch_off_library_threads
+
     switch_off_library_threads()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
-    try:
-        run_command(cli, "ccbert-hook", _failure_code)
-    except SystemExit as leaving:
-        if not leaving.code and "multiprocessing" not in sys.modules:  # which has cleaning up to do
-            os._exit(0)  # its output is flushed and its files are closed; unloading the modules would add 10 ms
-        raise
+    return run_command(cli, "ccbert-hook")
 
 
-def _failure_code() -> int:
-    """Goes by the raw arguments and settings, so that a slip in either blocks no commit unless there is a gate."""
-    if "--hook" not in sys.argv:
-        return COULD_NOT_RUN
-    if flags := re.findall(r"--fail-on[= ]?(\S*)", " ".join(sys.argv[1:])):
-        return 0 if flags[-1] == NEVER else COULD_NOT_RUN
-    try:
-        return COULD_NOT_RUN if sets_a_gate(Repository().top) else 0
-    except (CcbertError, OSError):
+def _as_hook() -> int:
+    sys.stdout, sys.stderr = _unfailing(sys.stdout), _unfailing(sys.stderr)
+    if "ccbert" in os.environ.get("SKIP", "").replace(",", " ").split():
+        print("ccbert: skipped, as SKIP asks", file=sys.stderr)
         return 0
+    is_for_script = bool(os.environ.pop("CCBERT_SCRIPT", ""))
+    code = _supervised()
+    if code == COULD_NOT_RUN:
+        try:
+            from ccbert_hook.policy.gates import is_gate_meant
+
+            code = code if is_gate_meant(sys.argv[1:]) else 0
+        except Exception:  # too broken to read its settings, which the script can then do
+            return code if is_for_script or "--fail-on" in " ".join(sys.argv) else 0
+    return code + _MEANT if is_for_script and code in (REACHED_FAIL_ON, COULD_NOT_RUN) else code
+
+
+def _supervised() -> int:
+    try:
+        child = os.fork()
+    except (AttributeError, OSError):  # Windows has none
+        return _run()
+    if not child:
+        _leave(_MEANT + _interruptible(_run))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status - _MEANT in (0, REACHED_FAIL_ON, COULD_NOT_RUN, INTERRUPTED):
+        return status - _MEANT
+    how = f"was killed by signal {-status}" if status < 0 else "crashed"
+    print(f"ccbert-hook: the check {how}; see that it has enough memory, or install it again.", file=sys.stderr)
+    return COULD_NOT_RUN
+
+
+def _interruptible(work: Callable[[], int]) -> int:
+    try:
+        return work()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+
+
+class _Unfailing(io.FileIO):
+    def write(self, content: Any) -> int:
+        try:
+            return super().write(content)
+        except OSError:
+            return len(content)
+
+
+def _unfailing(stream: Any) -> io.TextIOWrapper:
+    """Whether a commit goes through must not depend on whether its report can be written."""
+    file = _Unfailing(stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
+    return io.TextIOWrapper(
+        io.BufferedWriter(file), stream and stream.encoding, "backslashreplace", line_buffering=True
+    )
+
+
+def _leave(code: int) -> NoReturn:
+    if "multiprocessing" in sys.modules:  # which has cleaning up to do
+        sys.exit(code)
+    os._exit(code)  # the output is flushed and the files are closed; unloading the modules would add 10 ms

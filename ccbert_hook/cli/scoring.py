@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import click
 
 from ccbert_hook.cli.arguments import configured, fail_on_option, model_options, patch_content, together
-from ccbert_hook.errors import CcbertError
+from ccbert_hook.errors import REACHED_FAIL_ON, CcbertError
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.classify import SOURCE
 from ccbert_hook.git.repository import Repository
@@ -23,7 +23,6 @@ from ccbert_hook.progress import with_progress
 from ccbert_hook.report import text_report
 from ccbert_hook.results import Assessment
 
-_REACHED_FAIL_ON = 1
 _MAX_PUSHED_COMMITS = 100  # a first push may hold years of them
 _MAX_COMMITS_READ_AHEAD = 30  # they are all held in memory
 _OVERRIDE = "SKIP=ccbert or --no-verify overrides"
@@ -46,9 +45,6 @@ _scoring_options = together(
 @_scoring_options
 def check(hook: bool, push: bool, format: str, verbose: bool, no_history: bool, **flags: Any) -> int:
     """Score what is about to be committed."""
-    if hook and "ccbert" in os.environ.get("SKIP", "").replace(",", " ").split():
-        click.echo("ccbert: skipped, as SKIP asks", err=True)
-        return 0
     start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
     pushed = push_from_git(os.fsdecode(sys.stdin.buffer.read())) if push else push_from_framework()
     with configured(Repository(), **flags) as (repository, settings):
@@ -101,8 +97,7 @@ class _Run(NamedTuple):
     hook: bool = False
 
     def pipeline(self, tips: Sequence[str], need: Need) -> "closing[Pipeline]":
-        """A gate waits for the index, or the same commit might pass now and fail in a minute."""
-        need = Need.NONE if self.no_history else Need.CURRENT if self.settings.is_gate else need
+        need = Need.NONE if self.no_history else Need.GATE if self.settings.is_gate else need
         return closing(Pipeline(self.settings, self.repository, tips, need))
 
     def report(self, pipeline: Pipeline, changes: Iterable[Change], count: int, print_text: _PrintText) -> int:
@@ -116,7 +111,7 @@ class _Run(NamedTuple):
             click.echo(f"ccbert: stopped, as fail_on is {gate.fail_on}; {_OVERRIDE}.", err=True)
         if gate.unchecked and not gate.is_reached:
             raise CcbertError(f"fail_on cannot pass {gate.unchecked}{f'; {_OVERRIDE}' * self.hook}.")
-        return _REACHED_FAIL_ON if gate.is_reached else 0
+        return REACHED_FAIL_ON if gate.is_reached else 0
 
 
 def _scan(run: _Run, repository: Repository, typed: str, squash: bool) -> int:

@@ -9,6 +9,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Reason
 from ccbert_hook.git.languages import BY_ENDING, PLAIN_TEXT, language_of_script
 
+EXECUTABLE = "100755"
 _MODES = {"120000": Reason.SYMLINK, "160000": Reason.SUBMODULE}
 _ENDINGS = {
     Reason.BINARY: "png jpg jpeg gif ico webp bmp pdf zip gz xz bz2 tar jar whl class so dll exe o a dylib wasm pyc "

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import Change, FileChange, Hunk, Reason, Skipped
-from ccbert_hook.git.classify import SOURCE, Scope
+from ccbert_hook.git.classify import EXECUTABLE, SOURCE, Scope
 from ccbert_hook.git.listing import Entry
+from ccbert_hook.git.operations import merged_by_git
 from ccbert_hook.git.process import MAX_FILE_BYTES, ObjectReader
 
 MAX_HUNKS = 1000
@@ -43,20 +44,22 @@ def reason_by_entry(entry: Entry, scope: Scope = SOURCE) -> Reason | None:
 
 
 def read_versions(entry: Entry, objects: ObjectReader, scope: Scope = SOURCE) -> Versions | Reason:
-    new = _read(entry.new_id, objects)
-    if isinstance(new, Reason):
-        return new
+    """Only source counts as unread, however large or absent a file of data is."""
+    blob = objects.read(entry.new_id.encode())
+    new = hunks.normalise(blob.data) if blob else b""
     if reason := scope.reason_by_content(new):
         return reason
     if not (language := scope.language_of(entry.path, new)):
-        return Reason.NOT_SOURCE
+        return Reason.MISSING if not blob and entry.new_mode == EXECUTABLE else Reason.NOT_SOURCE
+    if not blob or blob.size > MAX_FILE_BYTES:
+        return Reason.TOO_LARGE if blob else Reason.MISSING
+    sides = zip(entry.old_modes, entry.old_ids, strict=True)
     old = []
-    for mode, blob_id in zip(entry.old_modes, entry.old_ids, strict=True):
-        content = _read(blob_id, objects) if blob_id and not classify.reason_by_mode(mode) else b""
-        if isinstance(content, Reason):
+    for blob_id in (*("" if classify.reason_by_mode(mode) else one for mode, one in sides), *entry.picked):
+        if isinstance(content := _read(blob_id, objects) if blob_id else b"", Reason):
             return content
         old.append(content)
-    return Versions(language, old, new)
+    return Versions(language, [old[0], merged_by_git(objects.git, *old)] if entry.picked else old, new)
 
 
 def read_files(

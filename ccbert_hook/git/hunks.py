@@ -1,8 +1,13 @@
 """Hunks between versions of a file, computed by pygit2, which never opens the repository."""
 
+import os
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from itertools import count, groupby
+from pathlib import Path
+from types import ModuleType
 
 from ccbert_hook.git.change import ADDED, CONTEXT, CONTEXT_LINES, REMOVED, Hunk, Line
 
@@ -64,10 +69,20 @@ def _edits(old: bytes, new: bytes) -> tuple[dict[int, int], dict[int, list[bytes
 def _raw_hunks(old: bytes, new: bytes, context: int) -> Iterator[tuple[int, int, list[tuple[str, bytes]]]]:
     if old == new:
         return
-    import pygit2  # 50 ms that a commit with no source should not pay
-    from pygit2.enums import DiffOption
-
-    flags = DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+    pygit2 = _pygit2()
+    flags = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.INDENT_HEURISTIC
     for hunk in pygit2.Patch.create_from(old, new, flag=flags, context_lines=context).hunks:
         lines = [(line.origin, line.raw_content) for line in hunk.lines if line.origin in (ADDED, REMOVED, CONTEXT)]
         yield hunk.old_start, hunk.new_start, lines
+
+
+@cache
+def _pygit2() -> ModuleType:
+    """Imported late, as a commit with no source should not pay its 50 ms."""
+    try:
+        return import_module("pygit2")
+    except Exception:  # it will not start without somewhere to look for certificates, though we never connect
+        from unittest.mock import patch
+
+        with patch.dict(os.environ, SSL_CERT_FILE="", SSL_CERT_DIR=str(Path(__file__).parent)):
+            return import_module("pygit2")

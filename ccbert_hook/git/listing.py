@@ -23,10 +23,11 @@ class Entry(NamedTuple):
     old_ids: tuple[str, ...]
     new_mode: str
     new_id: str
+    picked: tuple[str, ...] = ()  # its ids before and after another's commits, which are being picked or squashed
 
     @property
     def is_merged(self) -> bool:
-        return len(self.old_ids) > 1
+        return len(self.old_ids) > 1 or bool(self.picked)
 
     def with_parent(self, other: "Entry") -> "Entry":
         return self._replace(
@@ -47,7 +48,8 @@ class Commit:
 
 
 def list_staged(git: Git, base: str) -> list[Entry]:
-    return _entries(_run_diff(git, "diff-index", "--cached", "--ita-invisible-in-index", base, "--"))
+    """Without -r, git 2.56 lists a sparse index's changed folders in place of their files."""
+    return _entries(_run_diff(git, "diff-index", "-r", "--cached", "--ita-invisible-in-index", base, "--"))
 
 
 def list_between(git: Git, base: str, tip: str) -> list[Entry]:

@@ -18,12 +18,11 @@ from ccbert_hook.git.change import (
     Reason,
     Skipped,
 )
-from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
+from ccbert_hook.git.classify import ALL_TEXT, EXECUTABLE, SOURCE, Scope
 from ccbert_hook.git.files import assemble, source_file
 from ccbert_hook.git.patch_parser import NO_FILE, BrokenPatchError, RawHunk, Section, parse_sections
 
 MAX_PATCH_BYTES = 64 * 1024 * 1024
-_EXECUTABLE = "100755"
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 
@@ -61,7 +60,7 @@ def _read_section(section: Section, scope: Scope) -> FileChange | Skipped:
     if not section.hunks:
         return Skipped(path, Reason.RENAMED if section.renamed_to else Reason.UNCHANGED)
     # A script's shebang is seldom in the patch, but its mode is.
-    if not (language := scope.language_of(path, head) or ("Shell" if section.mode == _EXECUTABLE else None)):
+    if not (language := scope.language_of(path, head) or ("Shell" if section.mode == EXECUTABLE else None)):
         return Skipped(path, Reason.NOT_SOURCE)
     return source_file(path, language, [hunk for raw in section.hunks for hunk in _as_git_would_show(raw)])
 

@@ -1,6 +1,7 @@
 """Runs git's plumbing, which reads every repository layout and honours the hook's GIT_INDEX_FILE."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,11 +17,14 @@ _READ_ONLY_AND_OFFLINE = {
     "GIT_FLUSH": "1",
     "LC_ALL": "C",
 }
+_OLDEST_VERSION = (2, 26)
+_NOT_FOUND = 1
 MAX_FILE_BYTES = 2 * 1024 * 1024
 
 
 class GitError(CcbertError):
-    def __init__(self, stderr: bytes) -> None:
+    def __init__(self, stderr: bytes, status: int) -> None:
+        self.status = status
         lines = stderr.decode(errors="replace").strip().splitlines()
         fatal = [line for line in lines if line.startswith("fatal: ")] or lines or ["no reason given"]
         self.reason = fatal[0].removeprefix("fatal: ")
@@ -44,9 +48,20 @@ class Git:
     def run(self, *args: str, stdin: bytes = b"") -> bytes:
         process = self.start(*args, stderr=subprocess.PIPE)
         stdout, stderr = process.communicate(stdin)
+        if process.returncode < 0:  # no caller may take this for an answer
+            raise CcbertError(f"git was killed by signal {-process.returncode}; see that it has enough memory.")
         if process.returncode:
-            raise GitError(stderr)
+            if args != ("version",):
+                self.version()
+            raise GitError(stderr, process.returncode)
         return stdout
+
+    def version(self) -> str:
+        """Refuses one that is too old."""
+        version = self.lines("version")[0].removeprefix("git version ")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_VERSION:
+            raise CcbertError("git {} is too old; install {}.{} or later.".format(version, *_OLDEST_VERSION))
+        return version
 
     def lines(self, *args: str) -> list[str]:
         return [os.fsdecode(line) for line in self.run(*args).splitlines()]
@@ -54,7 +69,9 @@ class Git:
     def find_commit(self, revision: str) -> str | None:
         try:
             found = self.lines("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")[-1]
-        except GitError:
+        except GitError as error:
+            if error.status != _NOT_FOUND:
+                raise
             return None
         return None if found.startswith("^") else found
 
@@ -89,12 +106,12 @@ class ObjectReader:
     """Reads objects through one `git cat-file`."""
 
     def __init__(self, git: Git) -> None:
-        self._git = git
+        self.git = git
         self._cat: Conversation | None = None
 
     def read(self, name: bytes) -> GitObject | None:
         """The object, or None when this clone lacks it."""
-        cat = self._cat = self._cat or Conversation(self._git, "cat-file", "--batch")
+        cat = self._cat = self._cat or Conversation(self.git, "cat-file", "--batch")
         cat.ask(name + b"\n")
         header = cat.answers.readline()
         if not header:  # some gits exit, when forbidden to fetch a partial clone's blob
@@ -105,6 +122,9 @@ class ObjectReader:
         object_id, _, size_field = header.split()
         size = int(size_field)
         data = cat.answers.read(min(size, MAX_FILE_BYTES))
+        if len(data) < min(size, MAX_FILE_BYTES):  # git died
+            self.close()
+            return None
         if size > MAX_FILE_BYTES:  # sooner than read the rest, which may be gigabytes
             self.close()
         else:

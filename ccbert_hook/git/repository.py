@@ -13,32 +13,37 @@ from ccbert_hook.git.change import Change, Reason, Skipped
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_files, reason_by_entry
 from ccbert_hook.git.listing import Entry, list_between, list_commits, list_staged
-from ccbert_hook.git.operations import is_amending, merge_heads, picked_commits
+from ccbert_hook.git.operations import find_work_tree, is_amending, merge_heads, picked_range
 from ccbert_hook.git.process import Git, GitError, ObjectReader
+from ccbert_hook.storage import share_like
 
 STAGED = "staged"
-_LOCATIONS = ("--absolute-git-dir", "--git-common-dir", "--is-bare-repository", "--show-cdup")
+_REPLACEMENTS = ("--glob=refs/replace/*", "--symbolic", "--glob=refs/replace/*")  # their objects, then their names
+_LOCATIONS = ("--is-bare-repository", "--absolute-git-dir", "--git-common-dir", "--show-cdup")
 
 
 class Repository:
     def __init__(self, directory: Path | None = None, scope: Scope = SOURCE) -> None:
         if directory and not directory.is_dir():
             raise CcbertError(f"{directory} is not a folder; give the path of a clone.")
+        located = {
+            name: str(Path(os.environ[name]).absolute()) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ
+        }
+        if located and (top := find_work_tree()):
+            located["GIT_WORK_TREE"] = str(top)
         try:
-            answers = Git(directory).lines("rev-parse", *_LOCATIONS)
+            answers = Git(directory, located).lines("rev-parse", *_REPLACEMENTS, *_LOCATIONS)
         except GitError as error:
             if "not a git repository" not in error.reason:
                 raise
             if directory:
                 raise CcbertError(f"{directory} is not a git repository; give the path of a clone.") from None
             raise CcbertError("this is not a git repository; run the command inside one.") from None
-        git_dir, common_dir, is_bare, to_top = (*answers, "")[:4]
+        first = next(at for at, answer in enumerate(answers) if answer in ("true", "false"))
+        self._replacements, (is_bare, git_dir, common_dir, to_top) = answers[:first], (*answers[first:], "")[:4]
         self.common_dir = Path(directory or "", common_dir).resolve()
         self._git_dir = Path(git_dir)
         # git runs at the top level, where the paths that it lists and those that it takes agree.
-        located = {
-            name: str(Path(os.environ[name]).absolute()) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ
-        }
         self.git = Git(Path(directory or "", to_top), located)
         self.state_folder = self.common_dir / "ccbert"
         self.top = None if is_bare == "true" else Path(directory or "", to_top)
@@ -48,6 +53,20 @@ class Repository:
 
     def close(self) -> None:
         self.objects.close()
+        self.share_state()
+
+    def share_state(self) -> None:
+        """Whoever may write git's objects may use our files, as `core.sharedRepository` intends."""
+        share_like(self.state_folder, self.common_dir / "objects")
+
+    @property
+    def grafts(self) -> list[str]:
+        """Whatever makes git show a history other than the stored one."""
+        listing = self.common_dir / "info/grafts"
+        grafts = [listing.read_text(errors="replace")] if listing.is_file() else []
+        if not self._replacements or "GIT_NO_REPLACE_OBJECTS" in os.environ:
+            return grafts
+        return grafts + self._replacements + self.git.lines("config", "--default=", "--get", "core.useReplaceRefs")
 
     @cached_property
     def cut_off(self) -> frozenset[str]:
@@ -66,14 +85,15 @@ class Repository:
             raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
         head = self.git.find_commit("HEAD")
         entries = list_staged(self.git, head or self._empty_tree())
-        merged: list[Skipped] = []
-        other_parents = merge_heads(self._git_dir)
+        other_parents, listed = merge_heads(self._git_dir), entries
         has_source = any(not reason_by_entry(entry, self.scope) for entry in entries)
-        picked = picked_commits(self.git, self._git_dir, self.objects) if has_source and not other_parents else []
-        for other_parent in other_parents or picked:
+        for other_parent in other_parents:
             against_other = {entry.path: entry for entry in list_staged(self.git, other_parent)}
-            merged += [Skipped(entry.path, Reason.MERGED) for entry in entries if entry.path not in against_other]
             entries = [entry.with_parent(against_other[entry.path]) for entry in entries if entry.path in against_other]
+        if has_source and not other_parents and (picked := picked_range(self.git, self._git_dir, self.objects)):
+            entries = list(self._beside_picked(entries, *picked))
+        own = {entry.path for entry in entries}
+        merged = [Skipped(entry.path, Reason.MERGED) for entry in listed if entry.path not in own]
         self.objects.close()  # another process may do the reading
         parents, amends = [head, *other_parents] if head else [], head if has_source and is_amending() else None
         return Change(STAGED, skipped=merged, parents=parents, entries=entries, amends=amends)
@@ -98,6 +118,16 @@ class Repository:
     def between(self, base: str | None, tip: str, subject: str) -> Change:
         entries = list_between(self.git, base or self._empty_tree(), tip)
         return self._read_committed(tip, subject, [base] if base else [], entries)
+
+    def _beside_picked(self, entries: list[Entry], base: str | None, tip: str) -> Iterator[Entry]:
+        """The files that may have edits of the user's own. Being as in the tip is no sign: that lacks later fixes."""
+        picked = {entry.path: entry for entry in list_between(self.git, base or self._empty_tree(), tip)}
+        their_names = {entry.path: entry.old_paths[0] for entry in list_staged(self.git, tip)}
+        for entry in entries:
+            if not (theirs := picked.get(their_names.get(entry.path, entry.path))):
+                yield entry
+            elif (theirs.old_ids, theirs.new_id) != (entry.old_ids, entry.new_id):
+                yield entry._replace(picked=(*theirs.old_ids, theirs.new_id))
 
     def _read_committed(self, commit_id: str, subject: str, parents: list[str], entries: list[Entry]) -> Change:
         change = self._read(commit_id, subject, entries, lambda paths: self._attributes.marked(commit_id, paths))

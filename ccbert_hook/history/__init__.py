@@ -10,3 +10,4 @@ class Need(Enum):
     IF_READY = auto()  # it waits for nothing
     CURRENT = auto()  # it waits for indexing, so that its results repeat
     OVERHAULED = auto()  # and for a search for damage and gaps
+    GATE = auto()  # it waits, and indexes in memory if the file cannot be used

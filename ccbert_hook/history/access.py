@@ -1,5 +1,6 @@
 """History for one run of a command. It opens the index only if asked, and survives whatever is wrong with it."""
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -14,9 +15,10 @@ from ccbert_hook.history.labels import Labels, labels_of
 from ccbert_hook.history.lookup import Lookup, look_up
 from ccbert_hook.history.past import Index, Past
 from ccbert_hook.syntax.code_lines import CodeLines
-from ccbert_hook.text import count
+from ccbert_hook.text import count, notify
 
 _Answer = TypeVar("_Answer")
+_SECONDS_A_GATE_WAITS = 5  # for another indexer, which may have hung
 
 
 class UnusableIndexError(CcbertError):
@@ -34,7 +36,7 @@ class History:
         self._need = need
         self._may_wait = need is not Need.IF_READY
         self._index: Index | None = None
-        self._was_rebuilt = False
+        self._was_rebuilt = self._is_in_memory = False
         self._error: UnusableIndexError | None = None
 
     def catch_up(self) -> Backlog | None:
@@ -47,6 +49,8 @@ class History:
         try:
             return self._ask(lambda index: self._look_up(index, change, code))
         except UnusableIndexError as error:
+            if self._need is Need.GATE:
+                raise
             return Lookup(error.caveat)
 
     def labels(self, horizon_days: int) -> tuple[Labels, str]:
@@ -94,6 +98,9 @@ class History:
                 if is_damage(fault) and not self._was_rebuilt:
                     self._was_rebuilt = True
                     self._file.discard()
+                elif self._need is Need.GATE and not self._is_in_memory:
+                    self._is_in_memory = True
+                    notify(f"{self._file.path} cannot be used ({fault}), so history is being read without it.")
                 else:
                     self._error = UnusableIndexError(self._file, fault)
         raise self._error
@@ -102,11 +109,15 @@ class History:
         if not self._may_wait:
             self.backlog = self.backlog or self._file.catch_up(self._tips)
             return self._file.open()
+        if self._is_in_memory:
+            return self._file.in_memory(self._tips, may_copy=not self._was_rebuilt)
         self._index = self._file.open()
         if self._index and self._need is not Need.OVERHAULED and self._index.has_all(self._tips):
             return self._index
         self._let_go()
-        self._file.update(self._tips, wait=True, overhaul=self._need is Need.OVERHAULED)
+        seconds = _SECONDS_A_GATE_WAITS if self._need is Need.GATE else math.inf
+        if not self._file.update(self._tips, seconds, overhaul=self._need is Need.OVERHAULED):
+            raise TimeoutError("another process is writing it")
         return self._file.open()
 
     def _let_go(self) -> None:

@@ -14,7 +14,7 @@ _OF_THE_COMMIT = ("GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_D
 
 def start_indexer(file: IndexFile, tips: list[str]) -> None:
     """It shares no pipe, terminal or work tree with the hook, so nothing that waits for the hook waits for it."""
-    with file.lock(wait=False) as is_free:
+    with file.lock() as is_free:
         if not is_free:
             return
     common_dir = file.repository.common_dir
@@ -34,7 +34,7 @@ def _main(fix_pattern: str, *tips: str) -> None:
     with closing(Repository()) as repository:
         file = IndexFile(repository, json.loads(fix_pattern))
         try:
-            file.update(tips, wait=False)
+            file.update(tips, seconds=0)
         except Exception as error:  # nobody is watching, so the next report tells of it
             with suppress(OSError):
                 file.failure_log.write_text(str(error) or repr(error), encoding="utf-8", errors="replace")

@@ -1,13 +1,14 @@
 """The index's SQLite file. It is a cache: one that is damaged, or was made from other inputs, is thrown away."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 FORMAT = 3  # also stands for the rules that fill the tables
 _SCHEMA = """
-CREATE TABLE inputs (shallow INTEGER NOT NULL);
+CREATE TABLE inputs (key INTEGER NOT NULL);  -- of the shallow boundary and the grafts
 CREATE TABLE commits (
     number INTEGER PRIMARY KEY,     -- in the order of indexing, which differs between clones
     id TEXT NOT NULL UNIQUE,
@@ -73,14 +74,14 @@ def is_damage(fault: Exception) -> bool:
     return isinstance(fault, DamageError) or _code(fault) in _DAMAGE or is_unreadable
 
 
-def open_existing(path: Path, shallow: int) -> sqlite3.Connection | None:
-    """None unless the file is there, and was made by these rules from the same shallow boundary."""
+def open_existing(path: Path, inputs: int) -> sqlite3.Connection | None:
+    """None unless the file is there, and was made by these rules from the same inputs."""
     if not path.exists():
         return None
     database = _connect(path)
     try:
         has_format = database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
-        if has_format and database.execute("SELECT shallow FROM inputs").fetchall() == [(shallow,)]:
+        if has_format and database.execute("SELECT key FROM inputs").fetchall() == [(inputs,)]:
             return _tuned(database)
     except sqlite3.Error as fault:
         if not is_damage(fault):
@@ -90,13 +91,22 @@ def open_existing(path: Path, shallow: int) -> sqlite3.Connection | None:
     return None
 
 
-def create(path: Path, shallow: int) -> sqlite3.Connection:
+def create(path: Path, inputs: int) -> sqlite3.Connection:
     """Call with the lock held."""
     discard(path)
     database = _tuned(_connect(path))
     database.execute("PRAGMA journal_mode = WAL")  # so that a commit reads while an indexer writes
-    start = f"INSERT INTO inputs VALUES ({shallow:d}); PRAGMA user_version = {FORMAT:d};"
+    start = f"INSERT INTO inputs VALUES ({inputs:d}); PRAGMA user_version = {FORMAT:d};"
     database.executescript(f"BEGIN; {_SCHEMA} {start} COMMIT;")
+    return database
+
+
+def in_memory(original: sqlite3.Connection | None) -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:")
+    database.executescript(f"PRAGMA temp_store = MEMORY; {'' if original else _SCHEMA}")
+    if original:
+        original.executescript("BEGIN; SELECT * FROM inputs")  # or `backup` would wait for ever for a locked file
+        original.backup(database)
     return database
 
 
@@ -106,13 +116,13 @@ def discard(path: Path) -> None:
 
 
 @contextmanager
-def writers_lock(path: Path, wait: bool) -> Iterator[bool]:
-    """Gives whether it was had. It is SQLite's own lock on an empty file, which a killed process lets go of."""
-    lock = path.with_suffix(".lock")
+def writers_lock(path: Path, seconds: float) -> Iterator[bool]:
+    """Gives whether it was had in time. It is SQLite's own lock on an empty file, which a killed process lets go of."""
+    lock, deadline = path.with_suffix(".lock"), time.monotonic() + seconds
     if lock.exists() and lock.stat().st_size:
         lock.write_bytes(b"")
-    with closing(sqlite3.connect(lock, timeout=_SECONDS_PER_WAIT if wait else 0)) as holder:
-        while not (is_held := _try_to_hold(holder)) and wait:
+    with closing(sqlite3.connect(lock, timeout=min(seconds, _SECONDS_PER_WAIT))) as holder:
+        while not (is_held := _try_to_hold(holder)) and time.monotonic() < deadline:
             pass
         yield is_held
 
@@ -128,7 +138,7 @@ def _try_to_hold(holder: sqlite3.Connection) -> bool:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=1)
+    return sqlite3.connect(path, timeout=0.5)
 
 
 def _tuned(database: sqlite3.Connection) -> sqlite3.Connection:

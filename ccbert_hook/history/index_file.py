@@ -14,8 +14,7 @@ from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import Index
 
 # A commit indexes this much itself, as the commit before it is always new. More is left to the background.
-_COMMITS_INDEXED_QUICKLY, _FILES_INDEXED_QUICKLY = 20, 24
-_COMMITS_WALKED_QUICKLY = 500
+_COMMITS_INDEXED_QUICKLY, _COMMITS_WALKED_QUICKLY = 20, 500
 _DAYS_UNUSED_FILES_ARE_KEPT = 30
 _WORN_ANCESTRY_BYTES = 4096
 
@@ -55,58 +54,75 @@ class IndexFile:
             except TooFarError:
                 return Backlog(limit)
         if (new or not index) and len(new) <= _COMMITS_INDEXED_QUICKLY:
-            with self.lock(wait=False) as is_held, suppress(TooFarError):
+            with self.lock() as is_held, suppress(TooFarError):
                 if is_held:  # the file may have been made or replaced since it was opened
                     with closing(self.open() or self._create()) as index:
-                        self._add(index, [one for one in new if one not in index], _FILES_INDEXED_QUICKLY)
+                        self._add(index, [one for one in new if one not in index], is_quick=True)
                     return Backlog()
         return Backlog(len(new), boundary)
 
-    def update(self, tips: Sequence[str], wait: bool, overhaul: bool = False) -> None:
-        """Without `wait`, it leaves the work to any indexer that is at it. An overhaul looks for damage and gaps."""
-        with self.lock(wait) as is_held:
-            if not is_held:
-                return
-            try:
-                self._extend(tips, overhaul, in_parallel=wait)
-            except database.FAULTS as fault:
-                if not database.is_damage(fault):
-                    raise
-                database.discard(self.path)
-                self._extend(tips, False, in_parallel=wait)
-            self.failure_log.unlink(missing_ok=True)
+    def update(self, tips: Sequence[str], seconds: float, overhaul: bool = False) -> bool:
+        """False if another indexer was still at it after that long. An overhaul looks for damage and gaps."""
+        with self.lock(seconds) as is_held:
+            if is_held:
+                try:
+                    self._extend(tips, overhaul, is_awaited=seconds > 0)
+                except database.FAULTS as fault:
+                    if not database.is_damage(fault):
+                        raise
+                    database.discard(self.path)
+                    self._extend(tips, False, is_awaited=seconds > 0)
+                self.failure_log.unlink(missing_ok=True)
+            return is_held
 
-    def lock(self, wait: bool) -> AbstractContextManager[bool]:
+    def in_memory(self, tips: Sequence[str], may_copy: bool) -> Index:
+        """For when the file cannot be brought up to date. It starts from whatever can be read of it."""
+        index = Index(database.in_memory(None))
+        with suppress(*database.FAULTS):
+            if may_copy and (original := self.open()):
+                with closing(original):
+                    index = Index(database.in_memory(original.database))
+        self._add(index, unknown_commits(self.repository.git, tips, index).commit_ids, is_awaited=True)
+        return index
+
+    def lock(self, seconds: float = 0) -> AbstractContextManager[bool]:
         self.path.parent.mkdir(exist_ok=True)
-        return database.writers_lock(self.path, wait)
+        with suppress(OSError):
+            self._remove_unused()
+        return database.writers_lock(self.path, seconds)
 
     def discard(self) -> None:
-        with suppress(*database.FAULTS), self.lock(wait=False) as is_held:
+        with suppress(*database.FAULTS), self.lock() as is_held:
             if is_held:
                 database.discard(self.path)
 
     @cached_property
     def _inputs(self) -> int:
-        return key_of(*sorted(self.repository.cut_off))
+        return key_of(*sorted(self.repository.cut_off), *self.repository.grafts)
 
     def _create(self) -> Index:
-        for other in self.path.parent.glob("history-*.sqlite"):
-            if time.time() - other.stat().st_mtime > _DAYS_UNUSED_FILES_ARE_KEPT * DAY:
-                database.discard(other)
-        return Index(database.create(self.path, self._inputs))
+        index = Index(database.create(self.path, self._inputs))
+        self.repository.share_state()
+        return index
 
-    def _extend(self, tips: Sequence[str], overhaul: bool, in_parallel: bool) -> None:
+    def _remove_unused(self) -> None:
+        """The files of other releases and other patterns."""
+        for stem in {path.stem for path in self.path.parent.glob("history-*")} - {self.path.stem}:
+            paths = list(self.path.parent.glob(f"{stem}.*"))
+            if all(time.time() - path.stat().st_mtime > _DAYS_UNUSED_FILES_ARE_KEPT * DAY for path in paths):
+                for path in paths:
+                    path.unlink()
+
+    def _extend(self, tips: Sequence[str], overhaul: bool, is_awaited: bool) -> None:
         with closing(self.open() or self._create()) as index:
             unknown = unknown_commits(self.repository.git, tips, index)
             # Each abandoned commit, as from an amend, leaves a hole in the ancestry of all that follow.
             is_worn = len(bytes(index.past(unknown.boundary).ancestry)) > _WORN_ANCESTRY_BYTES
-            if (is_worn and (overhaul or not in_parallel)) or (overhaul and not index.is_whole()):
+            if (is_worn and (overhaul or not is_awaited)) or (overhaul and not index.is_whole()):
                 raise database.DamageError
-            self._add(index, unknown.commit_ids, in_parallel=in_parallel)
+            self._add(index, unknown.commit_ids, is_awaited=is_awaited)
 
-    def _add(
-        self, index: Index, commit_ids: list[str], max_files: int | None = None, in_parallel: bool = False
-    ) -> None:
+    def _add(self, index: Index, commit_ids: list[str], is_awaited: bool = False, is_quick: bool = False) -> None:
         from ccbert_hook.history.indexing import index_commits
 
-        index_commits(index, self.repository, commit_ids, self.fix_pattern, in_parallel, max_files)
+        index_commits(index, self.repository, commit_ids, self.fix_pattern, is_awaited, is_quick)

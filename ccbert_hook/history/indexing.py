@@ -28,22 +28,22 @@ def index_commits(
     repository: Repository,
     commit_ids: Sequence[str],
     fix_pattern: str = "",
-    in_parallel: bool = False,
-    max_files: int | None = None,
+    is_awaited: bool = False,
+    is_quick: bool = False,
 ) -> None:
-    """Parents must come first."""
+    """Parents must come first. If it `is_awaited`, it uses more cores and shows its progress."""
     lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and any(repository.common_dir.glob(_PROMISES))
     present = frozenset(_present_blobs(repository.git)) if lacks_blobs else None
-    new_reader = partial(Reader, repository.git, fix_pattern, present)
+    new_reader = partial(Reader, repository.git, fix_pattern, present, is_quick)
     batches = [commit_ids[at : at + _COMMITS_PER_BATCH] for at in range(0, len(commit_ids), _COMMITS_PER_BATCH)]
     processes = min(os.cpu_count() or 1, _MAX_PROCESSES, len(commit_ids) // _COMMITS_WORTH_A_PROCESS)
     with closing(new_reader()) as reader:
         recorder = Recorder(index, reader, repository.cut_off)
-        if in_parallel and processes > 1:
+        if is_awaited and processes > 1:
             read = _read_in_parallel(new_reader, batches, processes)
         else:
-            read = (list(reader.read(batch, max_files=max_files)) for batch in batches)
-        for readings in with_progress(read, len(batches), "Indexing") if in_parallel else read:
+            read = (list(reader.read(batch)) for batch in batches)
+        for readings in with_progress(read, len(batches), "Indexing") if is_awaited else read:
             with index.database:
                 for reading in readings:
                     recorder.add(reading)

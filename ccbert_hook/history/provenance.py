@@ -74,10 +74,11 @@ def replacements_of(old: Origins, splices: Sequence[Splice], fresh: Iterator[int
 
 
 def replaced(old: Origins, replacements: Sequence[Replacement]) -> Origins:
-    new = old[:]
-    for start, end, origins in reversed(replacements):
-        new[start:end] = array("q", origins)
-    return new
+    new, done = unknown_origins(0), 0
+    for start, end, origins in replacements:
+        new += old[done:start] + array("q", origins)
+        done = end
+    return new + old[done:]
 
 
 class Provenance:

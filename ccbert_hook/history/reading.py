@@ -1,5 +1,6 @@
 """Reads commits for the index. It needs nothing from the index, so several processes can share the work."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -23,7 +24,9 @@ _MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widel
 _MAX_FIX_HUNK_LINES = 300
 _MAX_TELLING_HUNKS = 3
 _CACHED_BLOBS = 128
-_ENTRIES_PER_FILE_READ = 20  # files that are only listed cost that much less
+_MAX_LINES_TRACED = 50_000  # a longer file is a table, and takes seconds to compare
+# What a waiting commit can afford to have read. Past any of these, a quick reader raises TooFarError.
+_QUICK_ALLOWANCE = {"entries": 480, "files": 24, "bytes": 4 << 20, "changed_lines": 8000, "ignore_lists": 0}
 
 
 class FixEdit(NamedTuple):
@@ -65,30 +68,31 @@ class _Objects(ObjectReader):
 
 
 class Reader:
-    def __init__(self, git: Git, fix_pattern: str = "", present: frozenset[str] | None = None) -> None:
+    def __init__(self, git: Git, fix_pattern: str, present: frozenset[str] | None, is_quick: bool) -> None:
         """`present` holds the blobs of a partial clone, where asking for an absent one costs a process."""
         self._git = git
         self._fix_pattern = fix_pattern
         self._present = present
+        self._allowance = Counter(_QUICK_ALLOWANCE) if is_quick else None
         self.objects = _Objects(git, present)
 
     def close(self) -> None:
         self.objects.close()
 
-    def read(
-        self, commit_ids: Sequence[str], leniency: Leniency | None = None, max_files: int | None = None
-    ) -> Iterator[Reading]:
-        """With `max_files`, it reads nothing and raises TooFarError if there is much to read."""
+    def read(self, commit_ids: Sequence[str], leniency: Leniency | None = None) -> Iterator[Reading]:
         listed = self._list(commit_ids)
-        if max_files is not None:
+        if self._allowance is not None:
             entries = [entry for commit, _ in listed for entry in commit.entries]
-            is_long = len(entries) > _ENTRIES_PER_FILE_READ * max_files or any(
-                one.path == IGNORE_FILE for one in entries
-            )
-            if is_long or sum(not reason_by_entry(entry) for entry in entries) > max_files:
-                raise TooFarError
+            self._spend(entries=len(entries), ignore_lists=sum(entry.path == IGNORE_FILE for entry in entries))
+            self._spend(files=sum(not reason_by_entry(entry) for entry in entries))
         for commit, is_listed in listed:
             yield self._read(commit, leniency) if is_listed else Reading(commit, has_gaps=True)
+
+    def _spend(self, **amounts: int) -> None:
+        if self._allowance is not None:
+            self._allowance.subtract(amounts)
+            if min(self._allowance.values()) < 0:
+                raise TooFarError
 
     def _list(self, commit_ids: Sequence[str]) -> list[tuple[Commit, bool]]:
         try:
@@ -119,9 +123,13 @@ class Reader:
         versions = read_versions(entry, self.objects)
         if isinstance(versions, Reason):
             return versions
+        self._spend(bytes=sum(map(len, (*versions.old, versions.new))))
         source = SourceEdits(versions.language, [old.count(b"\n") for old in versions.old], [])
+        if max(*source.old_lengths, versions.new.count(b"\n")) > _MAX_LINES_TRACED:
+            return Reason.TOO_LARGE
         for old in versions.old:
             hunks = diff(old, versions.new)
+            self._spend(changed_lines=sum(hunk.changed_lines for hunk in hunks))
             code = [code_lines(hunk, source.language) for hunk in hunks]
             source.splices.append([splice_of(*pair, leniency) for pair in zip(hunks, code, strict=True)])
             source.removed_lines += sum(hunk.count(REMOVED) for hunk in hunks)
@@ -129,7 +137,8 @@ class Reader:
                 net = net_edit(hunk, lines, source.language)
                 if "".join(net.old) != "".join(net.new):
                     keys = {edit_key(net.new, net.old), *(key_of(lines.code[index]) for index in lines.erased)}
-                    source.fix_edits.append(FixEdit(position, hunk, keys, set(faulty_lines(hunk, lines))))
+                    shapes = set(faulty_lines(hunk, lines) if _fits(hunk) else ())
+                    source.fix_edits.append(FixEdit(position, hunk, keys, shapes))
         return source
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, repeat
@@ -10,6 +11,7 @@ from itertools import count, repeat
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.fixes import named_culprits
+from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import ANY_FILE, RANK_TIE_BITS, Index, Past
 from ccbert_hook.history.provenance import (
     UNKNOWN,
@@ -26,6 +28,7 @@ from ccbert_hook.history.provenance import (
 from ccbert_hook.history.reading import IGNORE_FILE, Reader, Reading, SourceEdits
 from ccbert_hook.syntax.reformatting import Leniency
 
+_FIRST_YEAR = 365 * DAY  # where a clock that was never set starts
 _MAX_FILES_TOGETHER = 30  # more is a sweep, which says nothing of what belongs together
 
 
@@ -54,7 +57,7 @@ class Recorder:
             if entry.path == IGNORE_FILE:
                 self._add_ignore_list(number, rank, entry.new_id, before)
         row = (
-            *(number, commit.id, rank, commit.time, commit.subject),
+            *(number, commit.id, rank, _believable(commit.time, before.time if parents else None), commit.subject),
             bytes(before.ancestry.with_newest(number)),
             pack(files) if has_own_lines and len(files) <= _MAX_FILES_TOGETHER else None,
             *(reading.is_fix, len(parents) > 1),
@@ -135,3 +138,11 @@ class Recorder:
                 older = replaced(old, replacements_of(old, source.splices[0], repeat(UNKNOWN)))
                 pairs = (pair for pair in zip(given, older, strict=True) if commit_of(pair[0]) not in before.ancestry)
                 self._database.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", (p for p in pairs if all(p)))
+
+
+def _believable(commit_time: int, parents_time: int | None) -> int:
+    """Ages and labels are counted back from a commit's time, so one wrong clock would shift them all."""
+    now = int(time.time())
+    if parents_time is None:
+        return commit_time if commit_time <= now + DAY else now
+    return parents_time if commit_time > now + DAY or commit_time < _FIRST_YEAR <= parents_time else commit_time

@@ -1,8 +1,20 @@
 """A gate stops what reaches it, and passes nothing that went unchecked."""
 
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import UNREAD
-from ccbert_hook.policy.settings import NEVER
+from ccbert_hook.git.operations import find_work_tree
+from ccbert_hook.policy.settings import GATES, NEVER, read_settings, settings_text
 from ccbert_hook.results import Assessment, Level
+
+# Outside a comment: the key with anything but a way of saying no, or any key with a gate's value.
+_GATE_AS_TYPED = (
+    r"(?im)^[^#\n]*(fail.?on\b(?![^\w\n]*(never|false|off|none|no)\b)"
+    rf"|[=:][^\w\n]*({'|'.join(GATES)})s?[^\w\n]*(#|$))"
+)
 
 
 class Gate:
@@ -21,3 +33,16 @@ class Gate:
             reasons = (f"{file.path}, which was not scored ({UNREAD[file.reason]})" for file in unread)
             self.unchecked = self.unchecked or next(reasons, "")
         return assessment
+
+
+def is_gate_meant(arguments: Sequence[str]) -> bool:
+    """For a run that failed. It goes by the raw arguments and settings, as a slip in either may be the cause."""
+    if flags := re.findall(r"(?i)--fail.?on[= ]?(\S*)", " ".join(arguments)):
+        return bool(flags[-1].lower() != NEVER)
+    top = find_work_tree() or Path()
+    try:
+        return read_settings(top).is_gate
+    except CcbertError:
+        return re.search(_GATE_AS_TYPED, settings_text(top)) is not None
+    except OSError:
+        return False

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ccbert_hook.errors import CcbertError
 from ccbert_hook.history.keys import short_key
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Calibration
@@ -83,6 +84,8 @@ def learnt_levels(folder: Path, bundle: Bundle, settings: Settings) -> Levels | 
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, LookupError, TypeError):
+        if settings.is_gate:
+            raise CcbertError(f"fail_on needs {path}, which cannot be read; delete it, or run `learn` again.") from None
         notify(f"{path} cannot be read, so the shipped levels apply; delete it, or run `learn` again.")
         return None
 

@@ -45,7 +45,12 @@ def settings_file(top: Path | None) -> Path | None:
         return own
     # Most projects' file says nothing to us, and need not even be valid.
     shared = top and top / "pyproject.toml"
-    return shared if shared and shared.is_file() and re.search(_OUR_KEY, shared.read_bytes()) else None
+    return shared if shared and shared.is_file() and _our_text(shared) else None
+
+
+def settings_text(top: Path) -> str:
+    """What was meant for us, however badly it is typed or saved."""
+    return _our_text(path) if (path := settings_file(top)) else ""
 
 
 def read_settings(top: Path | None) -> Settings:
@@ -60,10 +65,9 @@ def read_settings(top: Path | None) -> Settings:
     return settings._replace(model=settings.model and path.parent / settings.model)
 
 
-def sets_a_gate(top: Path | None) -> bool:
-    """Even if some other setting is wrong."""
-    path = settings_file(top)
-    return path is not None and _table(path).get("fail_on") in GATES
+def _our_text(path: Path) -> str:
+    text = path.read_bytes().decode("ascii", "ignore").replace("\0", "")  # UTF-16 too
+    return "\n".join(found[0] for found in re.finditer(_OUR_PART, text)) if path.name == "pyproject.toml" else text
 
 
 def _table(path: Path) -> dict[str, Any]:
@@ -79,8 +83,12 @@ def _table(path: Path) -> dict[str, Any]:
     if path.name == "pyproject.toml" or list(table) == ["tool"]:  # the table may be pasted from one to the other
         tools = table.get("tool")
         table = tools.get("ccbert", {}) if isinstance(tools, dict) else {}
-        if isinstance(tools, dict) and not table and (near := tools.keys() & {"ccbert-hook", "ccbert_hook"}):
-            raise CcbertError(f"{path.name} has [tool.{near.pop()}]; name the table [tool.ccbert].")
+        if (
+            not table
+            and (near := re.search(rf"{_OUR_HEADER}[^\]\n]*", _our_text(path)))
+            and "ccbert" not in (tools or ())
+        ):
+            raise CcbertError(f"{path.name} has {near[0].strip()}]; name the table [tool.ccbert].")
     if not isinstance(table, dict):
         raise CcbertError(f"tool.ccbert in {path.name} is not a table; start it with the line [tool.ccbert].")
     return table
@@ -143,7 +151,9 @@ def _folder(value: Any) -> Path:
     return Path(_require(is_local, value, "give the path of a folder on this machine"))
 
 
-_OUR_KEY = rb"(?m)^[ \t\[]*(tool[ \t]*\.[ \t]*)?[\"']?ccbert|tool\.ccbert"
+_OUR_NAME = r"(tools?[ \t]*\.[ \t]*)?[\"']?c{1,3}[-_]?b[ert]{2,4}"  # or a typo of it
+_OUR_HEADER = rf"(?im)^[ \t]*\[[ \t\[]*{_OUR_NAME}"
+_OUR_PART = rf"{_OUR_HEADER}.*(\n(?![ \t]*\[).*)*|^[ \t]*{_OUR_NAME}.*"  # a table, or a dotted key
 _READERS: dict[str, Callable[[Any], Any]] = {
     "include": _globs,
     "exclude": _globs,

@@ -8,6 +8,7 @@ from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.git.languages import LANGUAGES, PLAIN_TEXT
 
 _STRINGS = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"
+_MAX_LINE_PAIRS = 500_000_000  # matching takes a bit of memory, and time, for each
 _WORD = re.compile(r"\w")
 _IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
 
@@ -29,11 +30,9 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     code = ["".join(strip_comments(_keep_string, line.text).split()) for line in lines]
     old = [index for index, line in enumerate(lines) if line.origin != ADDED]
     new = [index for index, line in enumerate(lines) if line.origin != REMOVED]
-    pairs = {
-        new[block.b + step]: old[block.a + step]
-        for block in Indel.editops([code[i] for i in old], [code[i] for i in new]).as_matching_blocks()
-        for step in range(block.size)
-    }
+    can_match = len(old) * len(new) <= _MAX_LINE_PAIRS
+    blocks = Indel.editops([code[i] for i in old], [code[i] for i in new]).as_matching_blocks() if can_match else []
+    pairs = {new[block.b + step]: old[block.a + step] for block in blocks for step in range(block.size)}
     if len(pairs) <= hunk.count(CONTEXT):  # no better than the diff's own match, and might hide a swap of two lines
         pairs = {}
     matched = {*pairs, *pairs.values()}

@@ -45,7 +45,7 @@ class AdaptedVersions:
 @contextmanager
 def locked_versions(state_folder: Path, named: Path | None) -> Iterator[AdaptedVersions]:
     (state_folder / ADAPTED_FOLDER).mkdir(parents=True, exist_ok=True)
-    with writers_lock(state_folder / ADAPTED_FOLDER / LISTING, wait=False) as is_held:
+    with writers_lock(state_folder / ADAPTED_FOLDER / LISTING, seconds=0) as is_held:
         if not is_held:
             raise CcbertError("another `ccbert-train adapt` is running in this repository; wait for it to end.")
         yield AdaptedVersions(state_folder, named)

@@ -1,6 +1,6 @@
 """Builds the hook's own index of a repository's history, and labels the lines that later fixes blame."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ccbert_hook.git.change import Change, FileChange
 from ccbert_hook.git.files import Versions, read_versions
 from ccbert_hook.git.hunks import diff
+from ccbert_hook.git.listing import list_commits
 from ccbert_hook.git.process import ObjectReader
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import require_head
@@ -17,7 +18,7 @@ from ccbert_hook.history import database
 from ccbert_hook.history.facts import facts_of
 from ccbert_hook.history.indexing import index_commits
 from ccbert_hook.history.labels import Blame, is_usual_size, labels_of, mature_before, rewritten_within
-from ccbert_hook.history.past import Index, Past
+from ccbert_hook.history.past import Index, Past, PastCommit
 from ccbert_hook.history.provenance import commit_of
 from model_training.corpus.examples import Example
 from model_training.corpus.mutations import mutants_of
@@ -30,7 +31,8 @@ _Origins = dict[int, int]  # of a hunk's added lines, by their index
 
 
 class Wanted(NamedTuple):
-    commits: Container[str] | None = None  # only these, and only as they were committed
+    newest: int | None = None  # only so many of those with a label, and only as they were committed
+    after: str = ""  # and only those newer than this commit
     horizon_days: int = HORIZON_DAYS
     fix_pattern: str = ""
 
@@ -41,14 +43,14 @@ def mine_clone(clone: Path) -> Iterator[Example]:
 
 
 def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
-    """Oldest first. The index is a scratch one, so the clone is left as it is."""
-    horizon, chosen = wanted.horizon_days, wanted.commits
+    """The index is a scratch one, so the clone is left as it is."""
+    horizon = wanted.horizon_days
     with TemporaryDirectory() as scratch, closing(Index(database.create(Path(scratch, "history"), 0))) as index:
         head = require_head(repository.git)
         index_commits(index, repository, unknown_commits(repository.git, [head], index).commit_ids, wanted.fix_pattern)
         past = index.past([head])
         blames, rewritten = labels_of(past, horizon).blames, rewritten_within(past, horizon)
-        commits = {one.id: one for one in past.commits() if not one.is_merge and (chosen is None or one.id in chosen)}
+        commits = {commit.id: commit for commit in _chosen(repository, past, wanted)}
         for change in (change for change in repository.commits(list(commits)) if is_usual_size(change.files)):
             commit = commits[change.id]
             facts = None if repository.cut_off else facts_of(change, index.past(change.parents))
@@ -58,10 +60,20 @@ def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
                 example.blamed = [_blamed(of_hunk, blames.get(commit.id, [])) for of_hunk in origins]
                 example.rewritten = [[at for at in of_hunk if of_hunk[at] in rewritten] for of_hunk in origins]
             yield example
-            if chosen is None and _is_worth_undoing(example):
+            if not wanted.newest and _is_worth_undoing(example):
                 yield Example(commit.id, commit.time, _undone(change, repository.objects), example.is_fix, True)
-            if chosen is None and int(commit.id[8:16], 16) % COMMITS_PER_MUTATION == 0:
+            if not wanted.newest and int(commit.id[8:16], 16) % COMMITS_PER_MUTATION == 0:
                 yield from mutants_of(example)
+
+
+def _chosen(repository: Repository, past: Past, wanted: Wanted) -> list[PastCommit]:
+    commits = [commit for commit in past.commits() if not commit.is_merge]
+    if not wanted.newest:
+        return commits
+    start, end = -1, mature_before(past.time, wanted.horizon_days)
+    if found := wanted.after and repository.git.find_commit(wanted.after):  # it may be on another branch
+        start = (past.commit_named(found) or next(list_commits(repository.git, [found]))).time
+    return sorted((one for one in commits if start < one.time < end), key=lambda one: one.time)[-wanted.newest :]
 
 
 def _origins_of_added(change: Change, after: Past) -> Iterator[_Origins]:
