@@ -33,8 +33,6 @@ class Dataset:
         shards = [_opened(path, number) for number, path in located]
 
         def read(column: str) -> NDArray[Any]:
-            if not all(column in shard for shard in shards):
-                raise CcbertError(f"{corpus.folder} has no history in it; run `ccbert-train corpus` on it again.")
             return np.concatenate([shard[column] for shard in shards])
 
         hunks = changes = 0
@@ -107,5 +105,5 @@ def _opened(path: Path, repository: int) -> _Shard:
 def _with_derived(shard: _Shard, repository: int) -> _Shard:
     shard["change.repository"] = np.full(len(shard["change.id"]), repository)
     # As someone committed it: neither run backwards nor mutated.
-    shard["change.is_real"] = ~shard["change.is_backwards"] & (shard.get("change.mutation", 0) == 0)
+    shard["change.is_real"] = ~shard["change.is_backwards"] & (shard["change.mutation"] == 0)
     return shard

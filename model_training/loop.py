@@ -47,11 +47,11 @@ class Task(Protocol):
 def initial_weights(
     shapes: Shapes, start_from: Weights, device: str, seed: int, frozen: Container[str] = ()
 ) -> Weights:
-    """Random values for whatever `start_from` lacks."""
+    """Random values for whatever `start_from` lacks, or has in another shape."""
     generator = torch.Generator().manual_seed(seed)
     weights: Weights = {}
     for name, shape in shapes.items():
-        if name in start_from:
+        if name in start_from and start_from[name].shape == shape:
             weight = start_from[name]
         elif len(shape) == 1:
             weight = torch.full(shape, 1.0 if name.endswith("norm.weight") else 0.0)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ccbert_hook.model.bundle import Bundle, load_bundle
+from ccbert_hook.model.lineage import recognised
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training import processes
 from model_training.corpus.layout import Corpus
@@ -25,7 +26,9 @@ def rebuild_bundle(
         start = pretrain(
             corpus, replace(pretraining, steps=steps or pretraining.steps), out / "encoder", device, compiled
         )
-    refuse_seen(start, unseen)
+    made = replace(corpus.seen_by(start), name=name)
+    for source in unseen:
+        refuse_seen(made, source, recognised(made, [source], corpus.commit_ids(source)))
     finetune_defect(corpus, start, replace(schedule, steps=steps), out / "defect", name, device, compiled)
     processes.wait_for_all()
     bundle = load_bundle(out / "defect")

@@ -90,6 +90,7 @@ def test_a_better_model_is_adopted_in_private_and_can_be_taken_back(original, ad
     assert "adapted/1" in adapted.ccbert("doctor").stdout.replace("\n", "").replace(" ", "")
     assert model_in_force(adapted, "--model", SHIPPED) == SHIPPED_NAME
 
+    assert "was made with" in train(adapted, f"evaluate . --model {ADAPTED}/1", check=False).stderr
     assert train(adapted, "adapt --restore").stdout == f"Restored {SHIPPED_NAME}.\n"
     assert model_in_force(adapted) == SHIPPED_NAME
     assert "none to take back" in train(adapted, "adapt --restore", check=False).stderr

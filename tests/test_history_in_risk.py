@@ -1,18 +1,16 @@
 """What history tells the model, and when the model does without it."""
 
-import json
 import shutil
 from contextlib import closing
 
 import pytest
-from conftest import Folder, numbered, scores
+from conftest import PROJECT, Folder, numbered, scores
 from histories import import_commits
 
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history import Need
 from ccbert_hook.history.access import History
 from ccbert_hook.history.facts import FACTS, facts_of
-from ccbert_hook.model.bundle import Bundle, load_bundle
 
 EDIT = {12: "value_12 = compute(12) if ready(12) else fall_back(12)"}
 
@@ -94,20 +92,25 @@ def test_new_repository_is_scored_without_history(repo):
     assert repo.staged()["risk"] == repo.changes("check", "--no-history")[0]["risk"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_bundle_from_before_history_still_scores(project, tmp_path, version):
-    shipped, folder = load_bundle(), tmp_path / "old"
-    old = Bundle("old", shipped.architecture, shipped.vocabulary, {}, shipped.calibration, {})
-    assert old.shapes["size_risk.in.weight"] == (128, 26)
-    old.weights.update({name: shipped.weights[name][..., : shape[-1]].copy() for name, shape in old.shapes.items()})
-    old.save(folder)
-    config = json.loads((folder / "config.json").read_text())
-    del config["history_calibration"]
-    if version == 1:
-        del config["task"], config["architecture"]["concatenated"]
-    (folder / "config.json").write_text(json.dumps(config | {"format": version}))
-    (change,) = project.changes("scan", "HEAD", "--model", folder)
-    assert (change["history"], change["risk_reads_history"], 0 < change["risk"] < 1) == (True, False, True)
+def test_new_inputs_leave_a_bundle_as_it_was(project):
+    """As in a later release, which measures one more thing and knows one more fact."""
+    later = shutil.copytree(PROJECT / "ccbert_hook", project.path.parent / "later/ccbert_hook")
+    for name, old, new in (
+        ("model/measures.py", "for size in _SUBSTANCE),\n", "for size in _SUBSTANCE), 'new'\n"),
+        ("model/measures.py", "[own, counts]", "[own, counts, [7]]"),
+        ("history/facts.py", '"repository_depth"', '"repository_depth", "new"'),
+        ("history/facts.py", "*of_repository]", "*of_repository, 7]"),
+    ):
+        source = (later / name).read_text()
+        assert old in source
+        (later / name).write_text(source.replace(old, new))
+    in_later = {"PYTHONPATH": str(later.parent)}
+    assert (
+        project.run("python", "-c", "import ccbert_hook.history.facts as f; print(f.FACTS[-1])", env=in_later).stdout
+        == "new\n"
+    )
+    for flags in ([], ["--no-history"]):
+        assert project.changes("scan", "HEAD", *flags, env=in_later) == project.changes("scan", "HEAD", *flags)
 
 
 def test_recorded_scores_of_the_history_head(project):

@@ -1,17 +1,15 @@
-"""The breaking edits that `unfix` learns from, and the harmless ones that the model is measured on."""
+"""The breaking edits that `unfix` learns from, and the harmless ones that add little to risk."""
 
 import pytest
 
 from ccbert_hook.git.change import FileChange
 from ccbert_hook.git.hunks import diff
-from ccbert_hook.model.bundle import load_bundle
-from ccbert_hook.model.encoding import encode_files
-from model_training.corpus.cosmetics import cosmetic_kind
+from ccbert_hook.syntax.code_lines import code_lines
+from ccbert_hook.syntax.substance import substance_of
 from model_training.corpus.examples import Example
-from model_training.corpus.layout import COSMETICS, MUTATIONS
+from model_training.corpus.layout import MUTATIONS
 from model_training.corpus.mutations import mutants_of
 
-BUNDLE = load_bundle()
 AROUND = "a()\nb()\nc()\n{}d()\ne()\nf()\n"
 
 
@@ -61,10 +59,9 @@ def test_only_an_early_exit_is_a_guard(code):
         ("n = 1\nprint(n)\n", "n = 1\nprint(m)\n", None),
         ("f(a, b)\ng(a, b)\n", "f(b, a)\ng(b, a)\n", None),
         ("n = 1\nprint(n)\n", "count = 2\nprint(count)\n", None),
-        ("if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", None),
-        ("import a\n", "import b\n", None),
     ],
 )
 def test_cosmetic_changes_are_told_from_those_that_matter(old, new, kind):
-    files = changed("Python", old, new)
-    assert (None, *COSMETICS)[cosmetic_kind(files, encode_files(files, BUNDLE.vocabulary, BUNDLE.architecture))] == kind
+    (hunk,) = changed("Python", old, new)[0].hunks
+    (substance,) = substance_of([hunk], [code_lines(hunk, "Python")])
+    assert bool(substance.written or substance.erased) == (kind is None)

@@ -153,5 +153,6 @@ def test_bundle_is_small_and_made_from_the_listed_repositories():
     assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 25e6
     used = {one.name: one.role for one in read_manifest(DEFAULT_MANIFEST) if one.role != "unseen"}
     assert load_bundle().seen == used
+    assert {name for name, marks in load_bundle().landmarks.items() if len(marks.split()) == 32} == used.keys()
     card = (SHIPPED / "README.md").read_text()
     assert all(name in card for name in used)

@@ -9,7 +9,6 @@ import sys
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 from conftest import Folder, git_environment
 from toy_data import ONE_THREAD, train, train_in_two_processes, write_history
@@ -19,14 +18,13 @@ from ccbert_hook.model.vocabulary import MASK
 from model_training.corpus.layout import open_corpus
 from model_training.corpus.manifest import read_manifest
 from model_training.dataset import Dataset
-from model_training.evaluation.given_labels import declared_labels
+from model_training.evaluation.given_labels import declared_labels, said_cosmetic
 from model_training.evaluation.metrics import same_size_auc
 from model_training.presets import PRESETS
 from model_training.pretraining import objectives
 from model_training.pretraining.run import Pretraining
 
 ROLES = {"toy/one": "train", "toy/two": "validation", "toy/three": "unseen"}
-SINCE_FORMAT_2 = {"facts", "has_facts", "rewritten", "mutation", "cosmetic", "language"}
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +134,33 @@ def test_evaluation_refuses_training_data(trained):
     assert "was made with toy/one" in done.stderr
 
 
+def test_evaluation_knows_training_data_under_any_name(trained, tmp_path):
+    original = (trained.path / "clones/toy/one").as_uri()
+    for name, depth in (("older", []), ("shallow", ["--depth=20"])):
+        trained.git("clone", "-q", *depth, original, tmp_path / name)
+        clone = Folder(tmp_path / name)
+        clone.git("remote", "remove", "origin")
+        clone.git("reset", "-q", "--hard", "HEAD~9" if depth else "HEAD~100")
+        done = train(trained, f"evaluate {clone.path} --model model", check=False)
+        assert (done.returncode, f"{name} (as toy/one)" in done.stderr) == (2, True)
+        assert "flatter" in clone.ccbert("backtest", "--model", trained.path / "model", check=True).stdout
+
+
+def test_validation_repository_that_is_trained_on_changes_its_role(trained):
+    shutil.copytree(trained.path / "clones/toy/two", trained.path / "clones/copy/two")
+    trained.write({"swapped.csv": "repo,role\ncopy/two,train\ntoy/one,validation\n"})
+    train(trained, "corpus --repos swapped.csv --clones clones --out swapped --model encoder")
+    train(trained, "finetune defect --data swapped --init encoder --steps 2 --out retrained")
+    assert load_bundle(trained.path / "encoder").seen == {"toy/one": "train", "toy/two": "validation"}
+    assert load_bundle(trained.path / "retrained").seen == dict.fromkeys(["toy/one", "toy/two", "copy/two"], "train")
+
+
+def test_cosmetic_commits_are_those_that_their_authors_call_so(repo):
+    subjects = ["net: fix a stale comment", "Run gofmt (#12)", "Rename size to length", "Fix the date format", "Tidy"]
+    ids = [int(repo.commit({"a.py": f"x = {n}\n"}, subject)[:12], 16) for n, subject in enumerate(subjects)]
+    assert said_cosmetic({"change.id": np.array(ids)}, [repo.path]).tolist() == [1, 2, 3, 0, 0]
+
+
 def test_evaluation_needs_labels(repo):
     repo.commit({"a.py": "x = 1\n"})
     done = train(repo, f"evaluate {repo.path.as_uri()}", check=False)
@@ -176,23 +201,6 @@ def test_two_processes_keep_a_time_budget(trained):
     train_in_two_processes(trained, "pretrain --data data --minutes 0.02 --ccmlm --out control")
     assert load_bundle(trained.path / "control").architecture.concatenated
     assert log_of(trained.path / "control")[-1]["seconds"] >= 1.2
-
-
-def test_corpus_of_format_1_still_pretrains(trained, tmp_path):
-    data = shutil.copytree(trained.path / "data", tmp_path / "data", ignore=shutil.ignore_patterns("repeat*", "*.npy"))
-    index = json.loads((data / "corpus.json").read_text())
-    del index["parts"], index["architecture"]["concatenated"]
-    for shard in data.glob("shards/*/*.safetensors"):
-        columns = safetensors.numpy.load_file(shard)
-        kept = {name: column for name, column in columns.items() if name.partition(".")[2] not in SINCE_FORMAT_2}
-        safetensors.numpy.save_file(kept | {"window.measures": kept["window.measures"][:, :26].copy()}, shard)
-    (data / "corpus.json").write_text(json.dumps(index | {"format": 1}))
-    corpus = open_corpus(data)
-    assert corpus.is_for(load_bundle(trained.path / "encoder"))
-    train(Folder(tmp_path), "pretrain --data data --steps 2 --out encoder")
-    assert load_bundle(tmp_path / "encoder").seen == {"toy/one": "train", "toy/two": "validation"}
-    refused = train(Folder(tmp_path), "finetune defect --data data --init encoder --out model", check=False)
-    assert (refused.returncode, "run `ccbert-train corpus` on it again" in refused.stderr) == (2, True)
 
 
 def test_objectives_hide_disjoint_real_units(trained):

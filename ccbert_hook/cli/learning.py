@@ -1,6 +1,5 @@
 """`learn` and `backtest`."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import require_head
 from ccbert_hook.history import Need
+from ccbert_hook.model.lineage import recognised_clone
 from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy.adapted import RECORD
 from ccbert_hook.text import count
@@ -66,9 +66,9 @@ def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None
     with _replayed(flags, Need.CURRENT) as (pipeline, repository, _, replay):
         bundle, result = pipeline.scorer.bundle, comparison.backtest(replay, commits, pipeline.settings)
         notes = [_REMEDIES[replay.caveat]] if replay.caveat else []
-        if any(bundle.seen.get(name) for name in _remote_names(repository)):
+        if recognised_clone(bundle, repository.git):
             notes.append("The model was made with this repository, so these figures flatter it.")
-        if (folder := pipeline.settings.model_in_force) and (folder / RECORD).is_file():
+        elif (folder := pipeline.settings.model_in_force) and (folder / RECORD).is_file():
             notes.append("The model was adapted; if that was to these commits, the figures flatter it.")
         if format == "json":
             print(backtest_json(bundle.name, result, notes))
@@ -87,8 +87,3 @@ def _replayed(flags: dict[str, Any], need: Need) -> Iterator[tuple[Pipeline, Rep
         with closing(Pipeline(settings, repository, [head], need)) as pipeline:
             assert pipeline.history
             yield pipeline, repository, head, Replay(pipeline, repository, pipeline.history)
-
-
-def _remote_names(repository: Repository) -> list[str]:
-    """As owner/name, which is how a bundle lists the repositories that it has seen."""
-    return re.findall(r"([\w.+-]+/[\w.+-]+?)(?:\.git)?/? \(fetch\)", "\n".join(repository.git.lines("remote", "-v")))

@@ -2,8 +2,9 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from mmap import mmap
+from operator import gt
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.config import Architecture, Calibration, Task
-from ccbert_hook.model.network import Shapes, classifier_shapes, defect_head_shapes, encoder_shapes
+from ccbert_hook.model.measures import MEASURES
+from ccbert_hook.model.network import Shapes, classifier_shapes, counts_read, defect_head_shapes, encoder_shapes
 from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import ADAPTED_FOLDER, write_atomically
 
-FORMAT = 3  # 2 lacks `history_calibration`, and 1 also `task` and `concatenated`; they are read with the defaults
+FORMAT = 3
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
 _NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
@@ -32,12 +35,13 @@ class Bundle:
     seen: dict[str, str]  # repository -> its role in making this model
     task: Task | None = None  # set when a classifier of whole changes takes the place of the hook's heads
     history_calibration: Calibration | None = None  # set when it has the heads that read history
+    landmarks: dict[str, str] = field(default_factory=dict)  # repository -> some of its commits, to know it by
 
     @property
     def shapes(self) -> Shapes:
         if self.task:
             return encoder_shapes(self.architecture) | classifier_shapes(self.architecture)
-        heads = defect_head_shapes(self.architecture, self.history_calibration is not None) if self.calibration else {}
+        heads = defect_head_shapes(self.architecture, *counts_read(self.weights)) if self.calibration else {}
         return encoder_shapes(self.architecture) | heads
 
     def require_calibration(self) -> Calibration:
@@ -63,6 +67,7 @@ class Bundle:
             "history_calibration": self.history_calibration and asdict(self.history_calibration),
             "crc32": {name: zlib.crc32(content) for name, content in files.items()},
             "seen": self.seen,
+            "landmarks": self.landmarks,
         }
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in (*files.items(), (_CONFIG, json.dumps(config, indent=2).encode() + b"\n")):
@@ -90,8 +95,9 @@ def _read(folder: Path) -> Bundle:
         if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
             raise _DamageError(f"{name} cannot be read")
     config = json.loads((folder / _CONFIG).read_bytes())
-    if config["format"] not in range(1, FORMAT + 1):
-        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
+    if config["format"] != FORMAT:
+        remedy = "upgrade ccbert-hook" if config["format"] > FORMAT else "train it again"
+        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; {remedy}.")
     files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
     for name, content in files.items():
         if zlib.crc32(content) != config["crc32"][name]:
@@ -99,15 +105,21 @@ def _read(folder: Path) -> Bundle:
     architecture = Architecture(**config["architecture"])
     calibration, with_history = (
         None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
-        for numbers in (config["calibration"], config.get("history_calibration"))
+        for numbers in (config["calibration"], config["history_calibration"])
     )
     weights = arrays_in(files[_WEIGHTS])
     vocabulary = Vocabulary(files[_VOCABULARY].decode())
-    task = config.get("task")
-    seen = dict(config["seen"])
-    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, calibration, seen, task, with_history)
+    name, task, seen, marks = (
+        str(config["name"]),
+        config["task"],
+        dict(config["seen"]),
+        dict(config.get("landmarks", {})),
+    )
+    bundle = Bundle(name, architecture, vocabulary, weights, calibration, seen, task, with_history, marks)
     if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
         raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
+    if calibration and not task and any(map(gt, counts_read(weights), (len(MEASURES), len(FACTS)))):
+        raise CcbertError(f"the model in {folder} reads inputs that this release lacks; upgrade ccbert-hook.")
     return bundle
 
 

@@ -12,7 +12,6 @@ from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
 Shapes = dict[str, tuple[int, ...]]
 NORM_EPSILON = 1e-5
 _HEAD_WIDTH = 128
-_MEASURES_BEFORE_HISTORY = 26  # what bundles of formats 1 and 2 read
 
 
 class Operations(Protocol):
@@ -66,14 +65,19 @@ def encoder_shapes(architecture: Architecture) -> Shapes:
     return shapes
 
 
-def defect_head_shapes(architecture: Architecture, reads_history: bool = True) -> Shapes:
+def defect_head_shapes(architecture: Architecture, measures: int = len(MEASURES), facts: int = len(FACTS)) -> Shapes:
     pooled = 2 * architecture.width
     shapes = _perceptron_shapes("unfix", pooled, _HEAD_WIDTH, 1) | linear_shapes("blame", architecture.width, 1)
-    with_history = {"": len(MEASURES), "history_": len(MEASURES) + len(FACTS)}
-    for prefix, counts in (with_history if reads_history else {"": _MEASURES_BEFORE_HISTORY}).items():
+    for prefix, counts in ({"": measures} | ({"history_": measures + facts} if facts else {})).items():
         shapes |= _perceptron_shapes(f"{prefix}size_risk", counts, _HEAD_WIDTH, 1)
         shapes |= _perceptron_shapes(f"{prefix}risk", pooled + counts, _HEAD_WIDTH, 1)
     return shapes
+
+
+def counts_read(weights: Mapping[str, Array]) -> tuple[int, int]:
+    """How many of MEASURES and of FACTS there were when these heads were trained."""
+    without = weights["size_risk.in.weight"]
+    return without.shape[1], weights.get("history_size_risk.in.weight", without).shape[1] - without.shape[1]
 
 
 def classifier_shapes(architecture: Architecture) -> Shapes:
@@ -141,9 +145,10 @@ class Network:
         return self.ops.layer_norm(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
 
     def _counts(self, measures: Array, facts: Array | None) -> tuple[str, Array]:
+        measures_read, facts_read = counts_read(self.weights)
         if facts is None:
-            return "", measures[..., : self.weights["size_risk.in.weight"].shape[1]]
-        return "history_", self.ops.concatenate([measures, facts])
+            return "", measures[..., :measures_read]
+        return "history_", self.ops.concatenate([measures[..., :measures_read], facts[..., :facts_read]])
 
     def _perceptron(self, name: str, x: Array) -> Array:
         return self.linear(f"{name}.out", self.ops.gelu(self.linear(f"{name}.in", x)))

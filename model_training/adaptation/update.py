@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from ccbert_hook.model.bundle import Bundle
+from ccbert_hook.model.lineage import having_seen
 from ccbert_hook.model.torch_backend import bundle_network
 from model_training.adaptation.periods import Periods
 from model_training.adaptation.record import Adapted
@@ -57,6 +58,7 @@ def updated(previous: Adapted, periods: Periods, device: str) -> Update:
     newest = periods.learning[-1]
     name = f"{bundle.name.partition(_MARK)[0]}{_MARK}{datetime.fromtimestamp(newest.time, UTC):%Y-%m-%d}"
     trained = replace(bundle, name=name, weights=bundle.weights | for_bundle(heads, learner.head_shapes))
+    trained = having_seen(trained, f"the repository of {name}", "train", [one.commit for one in periods.learning])
     trained = _calibrated(trained, learner, data, learning)
     kept = [[examples[number] for number in exemplars] for exemplars in continual.remember(heads, memory, training)]
     scores = (*(learner.risks(one, test) for one in (bundle, trained)), data.lines_added[test])

@@ -11,6 +11,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.languages import LANGUAGES
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
+from ccbert_hook.model.lineage import recognised
 from model_training.batches import Indexes
 from model_training.checkpoint import Weights
 from model_training.continual.learning import Learner
@@ -48,7 +49,8 @@ def streams_of_corpus(
 ) -> tuple[Material, dict[str, Stream]]:
     """The heads start from nothing, as trained ones would have little left to learn or to forget."""
     corpus.require_match(encoder)
-    names = [name for name in corpus.roles if encoder.seen.get(name) != "train"]
+    known_as = {name: recognised(encoder, [name], corpus.commit_ids(name)) for name in corpus.roles}
+    names = [name for name in corpus.roles if "train" not in map(encoder.seen.get, known_as[name])]
     if not (arriving := [number for number, name in enumerate(names) if corpus.roles[name] != "unseen"]):
         raise CcbertError(
             f"{corpus.folder} has no `train` or `validation` repository that {encoder.name} was not trained on; "

@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
@@ -13,14 +14,15 @@ from rich.console import Console
 from rich.progress import track
 
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.git.process import Git
+from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.history import database
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.devices import switch_off_library_threads
+from ccbert_hook.model.lineage import SHORT_DIGITS
 from ccbert_hook.text import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
-from model_training.corpus.layout import FORMAT, ID_DIGITS, Corpus, file_stem, is_corpus, open_corpus, repeats_path
+from model_training.corpus.layout import FORMAT, Corpus, file_stem, is_corpus, open_corpus, repeats_path
 from model_training.corpus.manifest import Source
 from model_training.corpus.mining import mine_clone
 from model_training.corpus.shards import write_shard
@@ -71,7 +73,10 @@ def build_corpus(
 
 
 def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
-    if not (head := Git(clone).find_commit("HEAD")):
+    head = None
+    with suppress(GitError):
+        head = Git(clone).find_commit("HEAD")
+    if not head:
         raise CcbertError(
             f"{clone} is neither a git repository with commits nor a folder of .diff or .patch files; check the path."
         )
@@ -89,7 +94,7 @@ def _plan_diffs(name: str, origin: Path, folder: Path) -> Iterator[tuple[Path, _
 
 def _mined_path(folder: Path, stem: str, version: str) -> Path:
     """Clears away what was made from another version."""
-    path = folder / "mined" / f"{stem}@{FORMAT}-{version[:ID_DIGITS]}.jsonl.gz"
+    path = folder / "mined" / f"{stem}@{FORMAT}-{version[:SHORT_DIGITS]}.jsonl.gz"
     if not path.exists():
         shards = list(folder.glob(f"shards/*/{stem}.safetensors"))
         for outdated in (*path.parent.glob(f"{stem}@*"), *map(repeats_path, shards), *shards):

@@ -15,18 +15,17 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, arrays_in
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.encoding import Window
+from ccbert_hook.model.lineage import SHORT_DIGITS, having_seen
 from ccbert_hook.model.units import EQUAL
 from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import write_atomically
 
-FORMAT = 3  # 1 and 2 lack history, so they serve only for pre-training
+FORMAT = 3
 # A unit's `flags` hold its action in the low bits.
 ACTION_BITS, ON_WRITTEN_LINE, ON_BLAMED_LINE, ON_REWRITTEN_LINE = 3, 4, 8, 16
 UNLABELLED = -1
-# Shards store each as its place here, from 1. A change that is none of them has 0.
+# Shards store each as its place here, from 1. Any other change has 0.
 MUTATIONS = ("dropped_guard", "flipped_condition")
-COSMETICS = ("comments", "formatting", "renaming")
-ID_DIGITS = 12
 _UNIT_TYPES = {"unit.old": np.uint16, "unit.new": np.uint16, "unit.flags": np.uint8}
 _WINDOW_TYPES = {"window.length": np.int16, "window.measures": np.float16}
 
@@ -43,10 +42,15 @@ class Corpus:
     def repositories(self, role: str) -> list[str]:
         return [name for name, its_role in self.roles.items() if its_role == role]
 
-    @property
-    def seen(self) -> dict[str, str]:
-        """The repositories that go into a model made from this corpus, with their roles."""
-        return {name: role for name, role in self.roles.items() if role != "unseen"}
+    def commit_ids(self, source: str) -> list[str]:
+        """Oldest first, and cut short."""
+        numbers = (number for path in self.shard_paths(source) for number in map_shard(path)["change.id"].tolist())
+        return [f"{number:0{SHORT_DIGITS}x}" for number in numbers]
+
+    def seen_by(self, bundle: Bundle) -> Bundle:
+        for name, role in self.roles.items():
+            bundle = bundle if role == "unseen" else having_seen(bundle, name, role, self.commit_ids(name))
+        return bundle
 
     def shard_paths(self, source: str) -> list[Path]:
         numbers = range(self.parts[source]) if source in self.parts else [None]
@@ -111,11 +115,11 @@ def is_corpus(folder: Path) -> bool:
 
 def open_corpus(folder: Path) -> Corpus:
     index = json.loads((folder / "corpus.json").read_bytes()) if is_corpus(folder) else {}
-    if index.get("format") not in range(1, FORMAT + 1):
-        raise CcbertError(f"{folder} is not a corpus of format 1 to {FORMAT}; build one with `ccbert-train corpus`.")
+    if index.get("format") != FORMAT:
+        raise CcbertError(f"{folder} is not a corpus of format {FORMAT}; build one with `ccbert-train corpus`.")
     vocabulary = (folder / "vocabulary.json").read_text(encoding="utf-8")
     architecture = Architecture(**index["architecture"])
-    return Corpus(folder, index["preset"], architecture, vocabulary, index["roles"], index.get("parts", {}))
+    return Corpus(folder, index["preset"], architecture, vocabulary, index["roles"], index["parts"])
 
 
 class Columns:

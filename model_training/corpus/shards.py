@@ -15,12 +15,11 @@ from ccbert_hook.git.change import ADDED
 from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.encoding import EncodedHunk, Window, all_windows, encode_files
+from ccbert_hook.model.lineage import SHORT_DIGITS
 from ccbert_hook.model.measures import as_input
 from ccbert_hook.storage import write_atomically
-from model_training.corpus.cosmetics import cosmetic_kind
 from model_training.corpus.examples import Example, read_examples
 from model_training.corpus.layout import (
-    ID_DIGITS,
     ON_BLAMED_LINE,
     ON_REWRITTEN_LINE,
     ON_WRITTEN_LINE,
@@ -51,7 +50,6 @@ _TYPES: dict[str, type] = {
     "change.is_small": np.bool_,
     "change.has_facts": np.bool_,
     "change.mutation": np.int8,
-    "change.cosmetic": np.int8,
 }
 
 
@@ -125,7 +123,7 @@ def _add(columns: Columns, example: Example, is_small: bool, hunks: list[Encoded
         columns.add_row("hunk", change=change, facts=facts[position], **sizes)
     columns.add_row(
         "change",
-        id=int(example.commit[:ID_DIGITS], 16),
+        id=int(example.commit[:SHORT_DIGITS], 16),
         time=example.time,
         language=language_key(max(example.files, key=lambda file: len(file.hunks)).language),
         buggy=UNLABELLED if example.blamed is None else any(example.blamed),
@@ -134,5 +132,4 @@ def _add(columns: Columns, example: Example, is_small: bool, hunks: list[Encoded
         is_small=is_small,
         has_facts=example.facts is not None,
         mutation=example.mutation,
-        cosmetic=cosmetic_kind(example.files, hunks),
     )

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.risk import looks_like_unfix
 from model_training.batches import Flags
-from model_training.corpus.layout import COSMETICS, MUTATIONS
+from model_training.corpus.layout import MUTATIONS
 from model_training.dataset import Dataset
+from model_training.evaluation.given_labels import COSMETICS, SAID_COSMETIC
 from model_training.evaluation.metrics import Figures, auc, mean, same_size_auc
 from model_training.evaluation.predictions import Predictions
 
@@ -64,8 +65,8 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
             figures[f"undone_fixes_caught.{scorer}"] = _caught(undone, ordinary)
         for sort, changes in sorts.items():
             figures[f"looks_like_unfix.{sort}"] = mean(is_unfix[here & changes])
-        for place, kind in enumerate(COSMETICS, start=1):
-            cosmetic = here & data["change.is_real"] & (data["change.cosmetic"] == place)
+        for place, kind in enumerate(COSMETICS if SAID_COSMETIC in data.columns else (), start=1):
+            cosmetic = here & data["change.is_real"] & (data[SAID_COSMETIC] == place)
             figures[f"cosmetic.{kind}"] = float(cosmetic.sum())
             figures[f"cosmetic_warned.{kind}"] = float((warned | warned_without_history)[cosmetic].sum())
         by_repository[name] = figures | {

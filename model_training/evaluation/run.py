@@ -12,9 +12,10 @@ from rich.text import Text
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
-from model_training.corpus.layout import COSMETICS, ID_DIGITS
+from ccbert_hook.model.lineage import SHORT_DIGITS
 from model_training.dataset import Dataset
 from model_training.evaluation.figures import FALSE_ALARM_RATE, figures_by_repository, mean_figures
+from model_training.evaluation.given_labels import COSMETICS
 from model_training.evaluation.metrics import Figures
 from model_training.evaluation.predictions import Predictions
 from model_training.outputs import write_csv, write_json
@@ -30,9 +31,10 @@ _METRICS = {
 }
 
 
-def refuse_seen(bundle: Bundle, repositories: Sequence[str]) -> None:
-    if seen := [name for name in repositories if name in bundle.seen]:
-        raise CcbertError(f"{bundle.name} was made with {', '.join(seen)}; evaluate it on other repositories.")
+def refuse_seen(bundle: Bundle, name: str, known_as: Sequence[str]) -> None:
+    if known_as:
+        alias = "" if name in known_as else f" (as {known_as[0]})"
+        raise CcbertError(f"{bundle.name} was made with {name}{alias}; evaluate it on other repositories.")
 
 
 def report(
@@ -47,7 +49,7 @@ def report(
         write_json(out / "metrics.json", {"mean": mean, "repositories": by_repository, "lines": lines})
         risk = predicted.risk(bundle)
         rows = (
-            (f"{data['change.id'][change]:0{ID_DIGITS}x}", data["change.buggy"][change], risk[change])
+            (f"{data['change.id'][change]:0{SHORT_DIGITS}x}", data["change.buggy"][change], risk[change])
             for change in np.flatnonzero(data.labelled)
         )
         write_csv(out / "predictions.csv", ("id", "label", "score"), rows)
@@ -77,10 +79,11 @@ def _sentences(mean: Figures, repositories: int, lines: Figures | None) -> list[
     sentences = [
         f"Undone fixes caught at {FALSE_ALARM_RATE:.0%} false alarms: {shares('undone_fixes_caught.', mean)}.",
         f"One-hunk changes that look like an unfix: {shares('looks_like_unfix.', mean)}.",
-        f"Cosmetic commits warned of: {', '.join(cosmetic)}.",
         f"Warned on {mean['warned']:.1%} of commits: {mean['buggy_when_warned']:.1%} of those were buggy, "
         f"and {mean['buggy_when_quiet']:.1%} of the rest. Mean risk {mean['mean_risk']:.1%}.",
     ]
+    if "cosmetic.comments" in mean:
+        sentences.append(f"Commits called cosmetic, and warned of: {', '.join(cosmetic)}.")
     if lines:
         sentences.append(f"Top-5 line accuracy in {lines['commits']:,.0f} commits: {shares('top_5.', lines)}.")
     return sentences

@@ -13,9 +13,11 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Change, Reason
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE
 from ccbert_hook.git.patches import read_patch
+from ccbert_hook.git.process import Git
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.encoding import all_windows, encode_files
+from ccbert_hook.model.lineage import history_of, landmarks_among, recognised_clone
 from ccbert_hook.model.risk import spread_sample
 from ccbert_hook.progress import with_progress
 from model_training.corpus.layout import Columns
@@ -43,7 +45,10 @@ _UNREADABLE = {Reason.SHALLOW: "its parent is not in the shallow clone", Reason.
 def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Path, bundle: Bundle) -> LabelledSet:
     searched = {one.clone_in(clones): one.name for one in sources_to_search(rows, repositories, clones, "train")}
     located, missing = locate(rows, list(searched))
-    names = list(searched.values())
+    landmarks = {
+        (*recognised_clone(bundle, Git(clone)), name)[0]: landmarks_among(history_of(Git(clone)))
+        for clone, name in searched.items()
+    }
     by_clone = defaultdict(list)
     for commit in located:
         by_clone[commit.clone].append(commit)
@@ -61,8 +66,10 @@ def encode_commits(rows: Sequence[Row], repositories: Sequence[str], clones: Pat
         else:
             encoder.add(row, change, time)
     if not encoder.rows:
-        raise CcbertError(f"none of the {len(rows):,} commits is in {', '.join(names)}; name their clone with --repo.")
-    return encoder.examples(names)
+        raise CcbertError(
+            f"none of the {len(rows):,} commits is in {', '.join(searched.values())}; name their clone with --repo."
+        )
+    return encoder.examples(list(searched.values()), landmarks)
 
 
 def encode_patches(rows: Sequence[Row], bundle: Bundle) -> LabelledSet:
@@ -74,7 +81,7 @@ def encode_patches(rows: Sequence[Row], bundle: Bundle) -> LabelledSet:
             encoder.not_found[row.id] = str(error)
     if not encoder.rows:
         raise CcbertError(f"no patch can be read: {next(iter(encoder.not_found.values()))}")
-    return encoder.examples([])
+    return encoder.examples([], {})
 
 
 class _Encoder:
@@ -111,10 +118,10 @@ class _Encoder:
         self._paths.append(paths[:_PATHS_KEPT])
         self.rows.append(replace(row, diff="", change_key=row.change_key or _edit_key(change)))
 
-    def examples(self, repositories: list[str]) -> LabelledSet:
+    def examples(self, repositories: list[str], landmarks: dict[str, list[str]]) -> LabelledSet:
         words = [[getattr(row, name) for row in self.rows] for name in ("id", "split", "bug", "tool", "change_key")]
         ids, splits, bugs, tools, change_keys = words
-        listing = Listing(ids, splits, bugs, tools, change_keys, self._paths, repositories, self.not_found)
+        listing = Listing(ids, splits, bugs, tools, change_keys, self._paths, repositories, self.not_found, landmarks)
         return LabelledSet(listing, self._columns.arrays())
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,7 @@ class Listing:
     paths: list[list[str]]  # for the history baseline only
     repositories: list[str]
     not_found: dict[str, str]  # id -> why
+    landmarks: dict[str, list[str]] = field(default_factory=dict)  # by the starting bundle's name for each, if any
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class LabelledSet:
 
     @cached_property
     def checksum(self) -> int:
-        checksum = zlib.crc32(json.dumps(asdict(self.listing)).encode())
+        listing = asdict(self.listing)
+        del listing["landmarks"]  # they move as a clone grows, and a stopped run must still resume
+        checksum = zlib.crc32(json.dumps(listing).encode())
         for _, column in sorted(self.columns.items()):
             checksum = zlib.crc32(column.tobytes(), checksum)
         return checksum
@@ -94,7 +97,7 @@ def joined_sets(sets: Sequence[LabelledSet]) -> LabelledSet:
     lists = {
         field.name: [entry for one in sets for entry in getattr(one.listing, field.name)] for field in fields(Listing)
     }
-    listing = Listing(**lists | {"not_found": {}})  # type: ignore[arg-type]
+    listing = Listing(**lists | {"not_found": {}, "landmarks": {}})  # type: ignore[arg-type]
     names = sets[0].columns.keys() - {"change.measures"}
     columns = {name: np.concatenate([one.columns[name] for one in sets]) for name in names}
     firsts = np.cumsum([0, *map(len, sets[:-1])])
@@ -102,7 +105,7 @@ def joined_sets(sets: Sequence[LabelledSet]) -> LabelledSet:
     return LabelledSet(listing, columns)
 
 
-def load_examples(path: Path) -> LabelledSet:
+def load_set(path: Path) -> LabelledSet:
     with safe_open(path, "np") as stored:
         listing = json.loads(stored.metadata()["listing"])
     return LabelledSet(Listing(**listing), map_shard(path))

@@ -75,9 +75,8 @@ def pretrain(
     shapes = encoder_shapes(architecture)
     weights = initial_weights(shapes | prediction_head_shapes(architecture, passes), {}, device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
-    bundle = Bundle(
-        out.resolve().name, architecture, corpus.load_vocabulary(), for_bundle(best, shapes), None, corpus.seen
-    )
+    bundle = Bundle(out.resolve().name, architecture, corpus.load_vocabulary(), for_bundle(best, shapes), None, {})
+    bundle = corpus.seen_by(bundle)
     if processes.is_first():
         bundle.save(out)
     return bundle

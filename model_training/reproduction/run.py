@@ -13,7 +13,7 @@ from model_training.corpus.manifest import Source
 from model_training.evaluation.outcome import Outcome
 from model_training.evaluation.statistics import MODEL
 from model_training.labelled.folds import folds_of
-from model_training.labelled.labelled_set import LabelledSet, load_examples
+from model_training.labelled.labelled_set import LabelledSet, load_set
 from model_training.log import cost_of
 from model_training.presets import PRESETS, schedule_for
 from model_training.pretraining.run import pretrain
@@ -79,7 +79,7 @@ class Reproduction:
 
             source = file or Source(benchmark.repositories[0], "train").clone_in(clones)
             encode_set(benchmark.task, source, benchmark.repositories, clones, bundle, limit).save(path)
-        return load_examples(path)
+        return load_set(path)
 
     def _encoders(self) -> dict[str, Bundle]:
         if not self._corpus:

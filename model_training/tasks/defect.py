@@ -5,16 +5,15 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, pad, softplus
+from torch.nn.functional import binary_cross_entropy_with_logits, softplus
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.network import Network, Shapes, defect_head_shapes, encoder_shapes, linear_shapes
+from ccbert_hook.model.network import Network, defect_head_shapes, encoder_shapes, linear_shapes
 from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import TorchOperations, bundle_network, bundle_weights
 from model_training import processes
 from model_training.batches import Indexes, drawn, shuffled_batches
-from model_training.checkpoint import Weights
 from model_training.corpus.layout import ON_BLAMED_LINE, ON_REWRITTEN_LINE, ON_WRITTEN_LINE, Corpus
 from model_training.dataset import Dataset
 from model_training.evaluation.predictions import predict
@@ -105,11 +104,11 @@ def finetune_defect(
     counts_heads = fit_counts_heads(data, held_out, start, out / "counts", device, schedule.seed)
     task = DefectTask(data, held_out, Network(architecture, counts_heads, TorchOperations()))
     shapes = encoder_shapes(architecture) | defect_head_shapes(architecture)
-    kept = _widened(bundle_weights(start, device), shapes) | counts_heads
+    kept = bundle_weights(start, device) | counts_heads
     weights = initial_weights(shapes | task.training_only_shapes, kept, device, schedule.seed, frozen=counts_heads)
     best = train(task, architecture, weights, schedule, out, compiled)
 
-    bundle = replace(start, name=name, task=None, weights=for_bundle(best, shapes), seen=corpus.seen | start.seen)
+    bundle = replace(corpus.seen_by(start), name=name, task=None, weights=for_bundle(best, shapes))
     bundle = with_unfix_refitted(bundle, task.draws, out / "unfix", schedule.seed)
     sample = calibration_sample(held_out)
     predicted = predict(bundle_network(bundle, device), sample, fast=True)  # with the weights as stored
@@ -117,13 +116,3 @@ def finetune_defect(
         bundle = calibrated(bundle, sample, predicted)
         bundle.save(out)
         report(sample, predicted, bundle, out)
-
-
-def _widened(weights: Weights, shapes: Shapes) -> Weights:
-    """A risk head from before history starts both of today's, and gives the counts that it never saw no weight."""
-    of_risk = {f"history_{name}": weight for name, weight in weights.items() if name.startswith("risk.")}
-    return {
-        name: pad(weight, (0, shapes[name][-1] - weight.shape[-1]))
-        for name, weight in (of_risk | weights).items()
-        if name in shapes
-    }

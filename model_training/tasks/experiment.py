@@ -13,6 +13,7 @@ from rich.table import Table
 
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
+from ccbert_hook.model.lineage import having_seen
 from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import bundle_network
 from ccbert_hook.storage import write_atomically
@@ -69,8 +70,9 @@ class Experiment:
                     if self.task == "defect":
                         typical = float(self.data.labels[fold.training].mean())
                         levels = classifier_levels(classification.scores(network, fold.validation), typical)
-                    seen = dict.fromkeys(self.data.listing.repositories, "train") | self.start.seen
-                    replace(bundle, calibration=levels, seen=seen).save(out)
+                    for name, commit_ids in self.data.listing.landmarks.items():
+                        bundle = having_seen(bundle, name, "train", commit_ids)
+                    replace(bundle, calibration=levels).save(out)
                 scores = classification.scores(network, fold.test).tolist()
                 write_atomically(record, json.dumps({"settings": settings, "scores": scores}).encode())
                 (out / CHECKPOINT).unlink()
@@ -106,7 +108,7 @@ def finetune_on_labels(experiment: Experiment, folds_by_bug: bool, out: Path) ->
             for row in rows:
                 table.add_row(*row)
             Console(highlight=False, markup=False).print(table)
-    seen = [name for name in data.listing.repositories if name in start.seen]
+    seen = [name for name in data.listing.landmarks if name in start.seen]
     if seen or start.task:
         source = printable(", ".join(seen)) if seen else "labelled examples"
         print(f"The starting model has learnt from {source}; any overlap flatters these figures.", file=sys.stderr)
