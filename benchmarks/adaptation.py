@@ -18,7 +18,7 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.model.bundle import load_bundle
 from ccbert_hook.policy.adapted import adapted_model
 from ccbert_hook.policy.settings import Settings
-from model_training.adaptation.periods import new_periods
+from model_training.continual.periods import new_periods
 from model_training.corpus.shards import encoded_whole
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import auc

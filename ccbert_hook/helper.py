@@ -5,13 +5,12 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar
-
-_Result = TypeVar("_Result")
+from typing import Any
 
 
 class Helper:
-    def __init__(self, *steps: Callable[[], object]) -> None:
+    def __init__(self, steps: list[Callable[[], object]]) -> None:
+        self.steps_left = steps
         self._process = 0
         reading, writing = os.pipe()
         with suppress(OSError):
@@ -29,13 +28,13 @@ class Helper:
         os.close(writing)
         self._results = os.fdopen(reading, "rb")
 
-    def result(self, step: Callable[[], _Result]) -> _Result:
+    def result(self) -> Any:
         """Of the next step. If the helper gave none, the step is done here, where its error can be reported."""
+        step = self.steps_left.pop(0)
         try:
-            result: _Result = pickle.load(self._results)
+            return pickle.load(self._results)
         except (EOFError, pickle.UnpicklingError):
             return step()
-        return result
 
     def close(self) -> None:
         self._results.close()

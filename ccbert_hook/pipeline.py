@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from importlib import import_module
 from itertools import chain
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
@@ -45,26 +45,25 @@ class Pipeline:
     def assess(self, changes: Iterable[Change], count: int, policy: "Policy | None" = None) -> Iterator[Assessment]:
         """In order. `count` says how many changes to expect. The policy is the repository's, unless one is given."""
         remaining = iter(changes)
-        for done, change in enumerate(remaining):
-            if change.files:
-                yield from self._assess(chain([change], remaining), count - done, policy or self._policy())
-                return
+        while (change := next(remaining, None)) and not change.files:
             yield self._unscored(change)
-
-    def _assess(self, changes: Iterator[Change], count: int, policy: "Policy") -> Iterator[Assessment]:
+        if not change:
+            return
         from ccbert_hook.findings import find
         from ccbert_hook.findings.evidence import Evidence
         from ccbert_hook.history.lookup import Lookup
-        from ccbert_hook.policy.verdict import judge
+        from ccbert_hook.policy.verdict import judge, policy_of
 
         scorer, history = self.scorer, self.history
-        for encoded in scorer.encode(changes, count):
-            change, code = encoded.change, [hunk.code for hunk in encoded.hunks]
-            self._finish_helper()
+        policy = policy or policy_of(self._repository, scorer.bundle, self.settings, is_learnt=bool(history))
+        for encoded in scorer.encode(chain([change], remaining), count):
+            change = encoded.change
             if not change.files:
                 yield self._unscored(change)
                 continue
-            past = history.look_up(change, code) if history else Lookup()
+            if history and self._helper and self._helper.steps_left:
+                history.backlog = self._helper.result()
+            past = history.look_up(change, [hunk.code for hunk in encoded.hunks]) if history else Lookup()
             scores = scorer.score(encoded, past.facts)
             findings = find(Evidence(change, past, scores, scorer.vector))
             yield judge(change, past, scores, findings, policy)
@@ -75,13 +74,13 @@ class Pipeline:
 
         from ccbert_hook.helper import Helper
 
-        self._helper = helper = Helper(read, self.history.catch_up if self.history else lambda: None)
+        self._helper = helper = Helper([read, self.history.catch_up] if self.history else [read])
         with ThreadPoolExecutor(1) as pool:
             warming = pool.submit(self.scorer.backend)
             for module in _NEEDED_LATER:
                 import_module(module)
             warming.result()
-        return helper.result(read)
+        return cast(_Read, helper.result())
 
     def close(self) -> None:
         """A first commit starts the indexer, even if it has no source."""
@@ -107,23 +106,6 @@ class Pipeline:
         bundle = load_bundle(self.settings.model_in_force)
         bundle.require_calibration()
         return Scorer(bundle, self.settings.device)
-
-    def _finish_helper(self) -> None:
-        helper, self._helper = self._helper, None
-        if helper:
-            if self.history:
-                self.history.backlog = helper.result(self.history.catch_up)
-            helper.close()
-
-    def _policy(self) -> "Policy":
-        from ccbert_hook.policy.dismissals import read_dismissals
-        from ccbert_hook.policy.levels import learnt_levels
-        from ccbert_hook.policy.verdict import Policy
-
-        if not (repository := self._repository):
-            return Policy()
-        levels = learnt_levels(repository.state_folder, self.scorer.bundle, self.settings) if self.history else None
-        return Policy(levels, read_dismissals(repository))
 
     def _unscored(self, change: Change) -> Assessment:
         return Assessment(change.id, change.subject, change.skipped, history=self._need is not Need.NONE)

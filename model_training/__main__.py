@@ -2,7 +2,7 @@
 
 import click
 
-from ccbert_hook.cli.failure import run_command
+from ccbert_hook.cli.commands import run_command
 from model_training.cli.adapting import adapt, export
 from model_training.cli.continuing import continual
 from model_training.cli.evaluating import evaluate

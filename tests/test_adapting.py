@@ -19,8 +19,7 @@ ADOPTING_AGAIN = """
 import os, sys
 from dataclasses import replace
 from pathlib import Path
-from model_training.adaptation.record import load_adapted
-from model_training.adaptation.versions import locked_versions
+from model_training.continual.adapted import load_adapted, locked_versions
 left = int(sys.argv[1])
 def watch(event, arguments):
     global left

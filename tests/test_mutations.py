@@ -5,7 +5,7 @@ import pytest
 from ccbert_hook.git.change import FileChange
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.syntax.code_lines import code_lines
-from ccbert_hook.syntax.substance import substance_of
+from ccbert_hook.syntax.reformatting import substance_of
 from model_training.corpus.examples import Example
 from model_training.corpus.layout import MUTATIONS
 from model_training.corpus.mutations import mutants_of

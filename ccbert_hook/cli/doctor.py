@@ -3,28 +3,25 @@
 import os
 import platform
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
-from pathlib import Path
-from typing import NamedTuple
 
 import click
 
-from ccbert_hook.cli.failure import explained
-from ccbert_hook.cli.hook_files import STAGES, HookSlot, shim_settings
+from ccbert_hook.cli.commands import explained
+from ccbert_hook.cli.installing import STAGES, HookSlot, shim_settings
 from ccbert_hook.errors import COULD_NOT_RUN, CcbertError
 from ccbert_hook.git.change import Change, FileChange
 from ccbert_hook.git.classify import chosen_scope
 from ccbert_hook.git.hunks import diff
+from ccbert_hook.git.listing import unknown_commits
 from ccbert_hook.git.process import Git
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.walking import unknown_commits
-from ccbert_hook.history.access import UnusableIndexError
 from ccbert_hook.history.database import FAULTS, is_damage
 from ccbert_hook.history.index_file import IndexFile
 from ccbert_hook.model.bundle import load_bundle
-from ccbert_hook.model.devices import cuda_is_available, require_cuda
+from ccbert_hook.model.devices import cuda_is_available
 from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy import dismissals
 from ccbert_hook.policy.adapted import settings_in_force
@@ -33,76 +30,56 @@ from ccbert_hook.policy.settings import Settings, settings_file
 from ccbert_hook.text import count, printable
 
 
-class Row(NamedTuple):
-    topic: str
-    text: str
-    is_problem: bool = False
-
-
 @click.command()
 def doctor() -> int:
     """Say what is installed, indexed and in force."""
-    rows = list(_diagnose())
-    for topic, text, is_problem in rows:
-        print(f"{topic:<11} {'PROBLEM: ' if is_problem else ''}{printable(text)}")
-    return COULD_NOT_RUN if any(row.is_problem for row in rows) else 0
-
-
-def _diagnose() -> Iterator[Row]:
-    yield Row("program", f"ccbert-hook {version('ccbert-hook')}, Python {platform.python_version()}")
-    yield _row("git", Git().version)
+    _row("program", lambda: f"ccbert-hook {version('ccbert-hook')}, Python {platform.python_version()}")
+    are_well = [_row("git", Git().version)]
     try:
         repository = Repository()
     except CcbertError as error:
-        yield Row("repository", str(error))
-        yield from _model_rows(Settings())
-        return
-    with closing(repository):
-        for stage in STAGES:
-            yield _row(stage, _hook, HookSlot(repository, stage), repository.top)
-        yield (settings_row := _row("settings", _settings, repository))
-        settings = Settings() if settings_row.is_problem else settings_in_force(repository.top, repository.state_folder)
-        yield from _model_rows(settings)
-        yield _row("history", _history, repository, settings)
-        yield _row("levels", _levels, repository, settings)
-        yield _row("dismissed", _dismissed, repository)
+        _row("repository", str, error)
+        return 0 if all(are_well + _model_rows(Settings())) else COULD_NOT_RUN
+    are_well += [_row(stage, _hook, repository, stage) for stage in STAGES]
+    are_well.append(_row("settings", _settings, repository))
+    settings = settings_in_force(repository.top, repository.state_folder) if are_well[-1] else Settings()
+    are_well += _model_rows(settings)
+    are_well += [
+        _row(topic, find, repository, settings) for topic, find in (("history", _history), ("levels", _levels))
+    ]
+    return 0 if _row("dismissed", _dismissed, repository) and all(are_well) else COULD_NOT_RUN
 
 
-def _row(topic: str, find: Callable[..., str], *args: object) -> Row:
+def _row(topic: str, find: Callable[..., str], *args: object) -> bool:
+    """Prints what it finds, and says whether that was well."""
     try:
-        return Row(topic, find(*args))
+        text, is_well = find(*args), True
     except Exception as error:
-        return Row(topic, explained(error), is_problem=True)
+        text, is_well = f"PROBLEM: {explained(error)}", False
+    print(f"{topic:<11} {printable(text)}")
+    return is_well
 
 
-def _hook(slot: HookSlot, top: Path | None) -> str:
+def _hook(repository: Repository, stage: str) -> str:
+    slot, top = HookSlot(repository, stage), repository.top
     for hook in slot.ours:
         baked = shim_settings(hook)
         if not os.access(hook, os.X_OK) or not os.access(baked.get("python", ""), os.X_OK):
-            raise CcbertError(f"{hook} cannot run; run `ccbert-hook install -t {slot.stage}` again.")
+            raise CcbertError(f"{hook} cannot run; run `ccbert-hook install -t {stage}` again.")
         return f"installed as {hook}" + (f", with --fail-on {baked['fail_on']}" if baked.get("fail_on") else "")
-    hook_id = r"ccbert-push" if slot.stage == "pre-push" else r"ccbert(-gpu)?"
-    command = r"ccbert-hook check.*--push" if slot.stage == "pre-push" else r"ccbert-hook check(?!.*--push)"
-    managers = (
-        (
-            ".pre-commit-config.yaml",
-            rf"\bid\W+{hook_id}(?![\w-])",
-            slot.is_frameworks,
-            f"pre-commit install -t {slot.stage}",
-        ),
-        (f".husky/{slot.stage}", command, slot.manager == "husky", "npx husky"),
+    hook_id = r"\bid\W+ccbert" + ("-push" if stage == "pre-push" else "(-gpu)?") + r"(?![\w-])"
+    command = r"ccbert-hook check.*--push" if stage == "pre-push" else r"ccbert-hook check(?!.*--push)"
+    for name, pattern, is_set_up, remedy in (
+        (".pre-commit-config.yaml", hook_id, slot.is_frameworks, f"pre-commit install -t {stage}"),
+        (f".husky/{stage}", command, slot.manager == "husky", "npx husky"),
         ("lefthook.yml", command, slot.manager == "lefthook", "lefthook install"),
-    )
-    for name, pattern, is_set_up, remedy in managers:
-        if (
-            top
-            and (top / name).is_file()
-            and re.search(rf"(?m)^[^#\n]*{pattern}", (top / name).read_text("utf-8", "replace"))
-        ):
+    ):
+        listing = (top / name).read_text("utf-8", "replace") if top and (top / name).is_file() else ""
+        if re.search(rf"(?m)^[^#\n]*{pattern}", listing):
             if not is_set_up:
                 raise CcbertError(f"{name} lists it, but git does not run that; run `{remedy}`.")
             return f"run from {name}"
-    return f"not installed; `ccbert-hook install -t {slot.stage}` adds it"
+    return f"not installed; `ccbert-hook install -t {stage}` adds it"
 
 
 def _settings(repository: Repository) -> str:
@@ -112,16 +89,13 @@ def _settings(repository: Repository) -> str:
     return f"{source.name if source else 'the defaults'}: {in_force}"
 
 
-def _model_rows(settings: Settings) -> Iterator[Row]:
-    def device() -> str:
-        if settings.device == "cuda":
-            require_cuda()
-        return f"{settings.device}; CUDA is {'available' if cuda_is_available() else 'not available'}"
-
+def _model_rows(settings: Settings) -> list[bool]:
     folder = settings.model_in_force
-    yield _row("model", lambda: f"{load_bundle(folder).name}, from {folder or 'the package'}")
-    yield _row("device", device)
-    yield _row("scoring", _scoring, settings)
+    return [
+        _row("model", lambda: f"{load_bundle(folder).name}, from {folder or 'the package'}"),
+        _row("device", lambda: f"{settings.device}; CUDA is {'available' if cuda_is_available() else 'not available'}"),
+        _row("scoring", _scoring, settings),
+    ]
 
 
 def _scoring(settings: Settings) -> str:
@@ -146,8 +120,8 @@ def _history(repository: Repository, settings: Settings) -> str:
             indexed = len(list(index.past(boundary).commits()))
     except FAULTS as fault:
         if not is_damage(fault):
-            raise UnusableIndexError(file, fault) from None
-        return f"{file.path} cannot be read, and is rebuilt when next needed"
+            raise CcbertError(f"{file.path} cannot be read ({fault}); free it, or delete it.") from None
+        return f"{file.path} is damaged, and is rebuilt when next needed"
     return f"{count(indexed, 'commit')} indexed in {file.path}" + (f", {len(new):,} to go" if new else "")
 
 

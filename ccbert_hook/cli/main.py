@@ -24,8 +24,7 @@ def _run() -> int:
     import gc
 
     gc.set_threshold(100_000)  # a usual run is too short to gain from collecting garbage
-    from ccbert_hook.cli.commands import cli
-    from ccbert_hook.cli.failure import run_command
+    from ccbert_hook.cli.commands import cli, run_command
     from ccbert_hook.model.devices import switch_off_library_threads
 
     switch_off_library_threads()
@@ -74,6 +73,8 @@ def _interruptible(work: Callable[[], int]) -> int:
 
 
 class _Unfailing(io.FileIO):
+    """Whether a commit goes through must not depend on whether its report can be written."""
+
     def write(self, content: Any) -> int:
         try:
             return super().write(content)
@@ -82,11 +83,9 @@ class _Unfailing(io.FileIO):
 
 
 def _unfailing(stream: Any) -> io.TextIOWrapper:
-    """Whether a commit goes through must not depend on whether its report can be written."""
     file = _Unfailing(stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
-    return io.TextIOWrapper(
-        io.BufferedWriter(file), stream and stream.encoding, "backslashreplace", line_buffering=True
-    )
+    encoding = stream.encoding if stream else None
+    return io.TextIOWrapper(io.BufferedWriter(file), encoding, "backslashreplace", line_buffering=True)
 
 
 def _leave(code: int) -> NoReturn:

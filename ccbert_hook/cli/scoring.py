@@ -55,7 +55,7 @@ def check(hook: bool, push: bool, format: str, verbose: bool, no_history: bool, 
             return _scan(run, repository, f"{start}..{end}", squash=False)
         listed = repository.staged_entries()
         with run.pipeline(listed.parents, Need.IF_READY) as pipeline:
-            read = partial(repository.read_staged, listed)
+            read = partial(repository.read, listed)
             change = pipeline.read(read) if repository.names_source(listed) else read()
             return run.report(pipeline, [change], 1, text_report.print_staged)
 

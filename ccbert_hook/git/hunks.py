@@ -28,6 +28,11 @@ def diff(old: bytes, new: bytes) -> list[Hunk]:
     ]
 
 
+def has_surplus_context(hunk: Hunk) -> bool:
+    runs = [len(list(run)) * is_context for is_context, run in groupby(line.origin == CONTEXT for line in hunk.lines)]
+    return max(runs[0], runs[-1]) > CONTEXT_LINES or max(runs) > 2 * CONTEXT_LINES
+
+
 def new_positions(hunks: Sequence[Hunk], old_length: int) -> list[int]:
     """Where each line of the old file is in the new one, from 0. A removed line has -1."""
     removed = {at for one in hunks for index, at in one.old_positions().items() if one.lines[index].origin == REMOVED}

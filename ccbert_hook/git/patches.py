@@ -2,14 +2,11 @@
 
 import re
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from itertools import groupby
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git import classify, hunks
 from ccbert_hook.git.change import (
     ADDED,
-    CONTEXT,
-    CONTEXT_LINES,
     REMOVED,
     Change,
     FileChange,
@@ -81,15 +78,14 @@ def _as_git_would_show(raw: RawHunk) -> list[Hunk]:
     lines = [Line(origin, text.removeprefix(BOM_UTF8).decode(errors="replace")) for origin, text in raw.lines]
     given = Hunk(raw.old_start, raw.new_start, lines)
     again = hunks.diff(_side(raw, without=ADDED), _side(raw, without=REMOVED))
-    if again and not _has_surplus_context(given) and sum(hunk.changed_lines for hunk in again) >= given.changed_lines:
+    if (
+        again
+        and not hunks.has_surplus_context(given)
+        and sum(hunk.changed_lines for hunk in again) >= given.changed_lines
+    ):
         return [given]
     old_shift, new_shift = max(raw.old_start - 1, 0), max(raw.new_start - 1, 0)
     return [Hunk(hunk.old_start + old_shift, hunk.new_start + new_shift, hunk.lines) for hunk in again]
-
-
-def _has_surplus_context(hunk: Hunk) -> bool:
-    runs = [len(list(run)) * is_context for is_context, run in groupby(line.origin == CONTEXT for line in hunk.lines)]
-    return max(runs[0], runs[-1]) > CONTEXT_LINES or max(runs) > 2 * CONTEXT_LINES
 
 
 def _side(raw: RawHunk, without: str) -> bytes:

@@ -1,7 +1,7 @@
 """The staged change, commits and ranges of the repository that the user is in."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
@@ -77,7 +77,7 @@ class Repository:
             return frozenset(one.id for one in stored if one and b"\nparent " in one.data.partition(b"\n\n")[0])
 
     def staged(self) -> Change:
-        return self.read_staged(self.staged_entries())
+        return self.read(self.staged_entries())
 
     def staged_entries(self) -> Change:
         """The staged change, with no file read yet."""
@@ -98,10 +98,6 @@ class Repository:
         parents, amends = [head, *other_parents] if head else [], head if has_source and is_amending() else None
         return Change(STAGED, skipped=merged, parents=parents, entries=entries, amends=amends)
 
-    def read_staged(self, listed: Change) -> Change:
-        read = self._read(STAGED, "", listed.entries, lambda paths: marked_in_index(self.git, paths))
-        return replace(listed, files=read.files, skipped=read.skipped + listed.skipped)
-
     def names_source(self, listed: Change) -> bool:
         """Whether reading it is likely to give something to score."""
         scope = self.scope
@@ -113,11 +109,11 @@ class Repository:
                 skipped = [Skipped(entry.path, Reason.SHALLOW) for entry in commit.entries]
                 yield Change(commit.id, commit.subject, skipped=skipped)
             else:
-                yield self._read_committed(commit.id, commit.subject, commit.parents, commit.entries)
+                yield self.read(Change(commit.id, commit.subject, parents=commit.parents, entries=commit.entries))
 
     def between(self, base: str | None, tip: str, subject: str) -> Change:
         entries = list_between(self.git, base or self._empty_tree(), tip)
-        return self._read_committed(tip, subject, [base] if base else [], entries)
+        return self.read(Change(tip, subject, parents=[base] if base else [], entries=entries))
 
     def _beside_picked(self, entries: list[Entry], base: str | None, tip: str) -> Iterator[Entry]:
         """The files that may have edits of the user's own. Being as in the tip is no sign: that lacks later fixes."""
@@ -129,19 +125,13 @@ class Repository:
             elif (theirs.old_ids, theirs.new_id) != (entry.old_ids, entry.new_id):
                 yield entry._replace(picked=(*theirs.old_ids, theirs.new_id))
 
-    def _read_committed(self, commit_id: str, subject: str, parents: list[str], entries: list[Entry]) -> Change:
-        change = self._read(commit_id, subject, entries, lambda paths: self._attributes.marked(commit_id, paths))
-        change.parents = parents
-        return change
-
-    def _read(
-        self, change_id: str, subject: str, entries: list[Entry], marked_among: Callable[[list[str]], dict[str, Reason]]
-    ) -> Change:
+    def read(self, listed: Change) -> Change:
+        """Adds the files to a change that has only its entries."""
         scope = self.scope
-        asked = [] if scope is ALL_TEXT else [entry.path for entry in entries if not reason_by_entry(entry, scope)]
-        change = assemble(change_id, subject, read_files(entries, marked_among(asked), self.objects, scope))
-        change.entries = entries
-        return change
+        paths = [] if scope is ALL_TEXT else [one.path for one in listed.entries if not reason_by_entry(one, scope)]
+        marked = marked_in_index(self.git, paths) if listed.id == STAGED else self._attributes.marked(listed.id, paths)
+        read = assemble(listed.id, listed.subject, read_files(listed.entries, marked, self.objects, self.scope))
+        return replace(listed, files=read.files, skipped=read.skipped + listed.skipped)
 
     def _empty_tree(self) -> str:
         return self.git.lines("hash-object", "-t", "tree", "--stdin")[0]

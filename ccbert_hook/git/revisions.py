@@ -36,18 +36,15 @@ class Range(NamedTuple):
 
 
 def parse_range(repository: Repository, typed: str) -> Range:
-    git = repository.git
     start, dots, end = typed.partition("..." if "..." in typed else "..")
     if not dots:
         return Range(None, "", _require_commit(repository, typed))
-    end_id = _require_commit(repository, end or "HEAD")
-    if start_id := git.find_commit(start or "HEAD"):
-        return Range(start_id, dots, end_id)
+    end_id, find = _require_commit(repository, end or "HEAD"), repository.git.find_commit
     # `HEAD~10..HEAD` in a younger repository means all that there is.
     counted_back = re.fullmatch(r"(.+)~[0-9]+", start)
-    if counted_back and git.find_commit(counted_back[1]) == end_id and not repository.cut_off:
+    if counted_back and not find(start) and find(counted_back[1]) == end_id and not repository.cut_off:
         return Range(None, dots, end_id)
-    raise _unknown_revision(repository, start or "HEAD")
+    return Range(_require_commit(repository, start or "HEAD"), dots, end_id)
 
 
 def require_head(git: Git) -> str:
@@ -59,15 +56,9 @@ def require_head(git: Git) -> str:
 def _require_commit(repository: Repository, revision: str) -> str:
     if found := repository.git.find_commit(revision):
         return found
-    raise _unknown_revision(repository, revision)
-
-
-def _unknown_revision(repository: Repository, revision: str) -> CcbertError:
     if repository.cut_off:
-        return CcbertError(
-            f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`."
-        )
-    return CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
+        raise CcbertError(f"'{revision}' is not in this shallow clone; check the name, or run `git fetch --unshallow`.")
+    raise CcbertError(f"unknown revision '{revision}'; give a commit or a range that `git log` accepts.")
 
 
 class Push(NamedTuple):

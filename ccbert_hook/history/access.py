@@ -1,6 +1,5 @@
 """History for one run of a command. It opens the index only if asked, and survives whatever is wrong with it."""
 
-import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
@@ -18,13 +17,6 @@ from ccbert_hook.syntax.code_lines import CodeLines
 from ccbert_hook.text import count, notify
 
 _Answer = TypeVar("_Answer")
-_SECONDS_A_GATE_WAITS = 5  # for another indexer, which may have hung
-
-
-class UnusableIndexError(CcbertError):
-    def __init__(self, file: IndexFile, fault: Exception) -> None:
-        self.caveat = f"its index is unusable: {getattr(fault, 'strerror', None) or fault}"
-        super().__init__(f"history cannot be used, as {self.caveat}; check that {file.path.parent} can be written.")
 
 
 class History:
@@ -37,47 +29,42 @@ class History:
         self._may_wait = need is not Need.IF_READY
         self._index: Index | None = None
         self._was_rebuilt = self._is_in_memory = False
-        self._error: UnusableIndexError | None = None
+        self._fault = ""
 
     def catch_up(self) -> Backlog | None:
         """What can be done ahead, on another core. Give the result to `backlog`."""
         with suppress(*FAULTS):  # the first question meets it again
-            return None if self._may_wait else self._file.catch_up(self._tips)
-        return None
+            self.backlog = None if self._may_wait else self._file.catch_up(self._tips)
+        return self.backlog
 
     def look_up(self, change: Change, code: Sequence[CodeLines]) -> Lookup:
-        try:
-            return self._ask(lambda index: self._look_up(index, change, code))
-        except UnusableIndexError as error:
-            if self._need is Need.GATE:
-                raise
-            return Lookup(error.caveat)
+        """A gate gets an error where other runs do without history."""
+        found = self._ask(lambda: self._look_up(change, code))
+        return self._required(found) if self._need is Need.GATE else found or Lookup(self._fault)
 
     def labels(self, horizon_days: int) -> tuple[Labels, str]:
         """Of the tips' history, and what that lacked."""
-        return self._ask(lambda _: (labels_of(past := self.past(self._tips), horizon_days), self._gaps(past)))
+        labels = self._required(self._ask(lambda: labels_of(self._past(self._tips), horizon_days)))
+        return labels, self._gaps(self.past(self._tips))
 
     def past(self, commit_ids: Sequence[str]) -> Past:
         """Only for a history that may wait."""
-        return self._ask(lambda index: _found(index).past(commit_ids))
+        return self._required(self._ask(lambda: self._past(commit_ids)))
 
     def close(self) -> None:
         """Starts the background indexer if it is needed. By now that cannot compete with the scoring."""
         self._let_go()
         is_needed = self.backlog.commits if self.backlog else not self._file.path.parent.exists()
         if is_needed and self._tips and not self._may_wait:
-            from ccbert_hook.history.background import start_indexer
-
             with suppress(*FAULTS):
-                start_indexer(self._file, self._tips)
+                self._file.update_in_background(self._tips)
 
-    def _look_up(self, index: Index | None, change: Change, code: Sequence[CodeLines]) -> Lookup:
+    def _look_up(self, change: Change, code: Sequence[CodeLines]) -> Lookup:
         behind, newest = self.backlog or Backlog()
-        if not behind or (index and index.has_all(change.parents)):
-            past = _found(index).past(change.parents)
-            caveat = self._gaps(past)
-        elif index and newest and change.parents == self._tips:
-            past, caveat = index.past(newest), self._file.failure or f"{count(behind, 'commit')} not yet indexed"
+        if not behind or (self._index and self._index.has_all(change.parents)):
+            caveat = self._gaps(past := self._past(change.parents))
+        elif newest and change.parents == self._tips:
+            past, caveat = self._past(newest), self._file.failure or f"{count(behind, 'commit')} not yet indexed"
         else:
             return Lookup(self._file.failure or "still indexing")
         found = look_up(change, code, past)
@@ -87,11 +74,11 @@ class History:
     def _gaps(self, past: Past) -> str:
         return "shallow clone" if self._file.repository.cut_off else "partial clone" if past.has_gaps else ""
 
-    def _ask(self, query: Callable[[Index | None], _Answer]) -> _Answer:
-        while not self._error:
+    def _ask(self, query: Callable[[], _Answer]) -> _Answer | None:
+        while not self._fault:
             try:
                 self._index = self._index or self._open()
-                return query(self._index)
+                return query()
             except FAULTS as fault:
                 self._let_go()
                 self.backlog = None
@@ -102,8 +89,18 @@ class History:
                     self._is_in_memory = True
                     notify(f"{self._file.path} cannot be used ({fault}), so history is being read without it.")
                 else:
-                    self._error = UnusableIndexError(self._file, fault)
-        raise self._error
+                    self._fault = f"its index is unusable: {getattr(fault, 'strerror', None) or fault}"
+        return None
+
+    def _required(self, answer: _Answer | None) -> _Answer:
+        if answer is None:
+            raise CcbertError(f"history cannot be used, as {self._fault}; see that {self._file.path} can be written.")
+        return answer
+
+    def _past(self, commit_ids: Sequence[str]) -> Past:
+        if not self._index:
+            raise DamageError
+        return self._index.past(commit_ids)
 
     def _open(self) -> Index | None:
         if not self._may_wait:
@@ -115,8 +112,7 @@ class History:
         if self._index and self._need is not Need.OVERHAULED and self._index.has_all(self._tips):
             return self._index
         self._let_go()
-        seconds = _SECONDS_A_GATE_WAITS if self._need is Need.GATE else math.inf
-        if not self._file.update(self._tips, seconds, overhaul=self._need is Need.OVERHAULED):
+        if not self._file.update(self._tips, self._need):
             raise TimeoutError("another process is writing it")
         return self._file.open()
 
@@ -124,9 +120,3 @@ class History:
         if self._index:
             self._index.close()
         self._index = None
-
-
-def _found(index: Index | None) -> Index:
-    if not index:
-        raise DamageError
-    return index

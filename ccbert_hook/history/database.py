@@ -54,6 +54,7 @@ CREATE TABLE ignore_lists (rank INTEGER NOT NULL, number INTEGER NOT NULL, ignor
 CREATE TABLE aliases (origin INTEGER PRIMARY KEY, older INTEGER NOT NULL);
 """
 _PAGE_CACHE_KILOBYTES = 65536
+_SECONDS_FOR_A_LOCKED_FILE = 0.5
 _SECONDS_PER_WAIT = 0.2  # SQLite does not hear Ctrl-C while it waits
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CONSTRAINT}
 
@@ -78,7 +79,7 @@ def open_existing(path: Path, inputs: int) -> sqlite3.Connection | None:
     """None unless the file is there, and was made by these rules from the same inputs."""
     if not path.exists():
         return None
-    database = _connect(path)
+    database = sqlite3.connect(path, _SECONDS_FOR_A_LOCKED_FILE)
     try:
         has_format = database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
         if has_format and database.execute("SELECT key FROM inputs").fetchall() == [(inputs,)]:
@@ -94,7 +95,7 @@ def open_existing(path: Path, inputs: int) -> sqlite3.Connection | None:
 def create(path: Path, inputs: int) -> sqlite3.Connection:
     """Call with the lock held."""
     discard(path)
-    database = _tuned(_connect(path))
+    database = _tuned(sqlite3.connect(path, _SECONDS_FOR_A_LOCKED_FILE))
     database.execute("PRAGMA journal_mode = WAL")  # so that a commit reads while an indexer writes
     start = f"INSERT INTO inputs VALUES ({inputs:d}); PRAGMA user_version = {FORMAT:d};"
     database.executescript(f"BEGIN; {_SCHEMA} {start} COMMIT;")
@@ -135,10 +136,6 @@ def _try_to_hold(holder: sqlite3.Connection) -> bool:
             raise
         return False
     return True
-
-
-def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=0.5)
 
 
 def _tuned(database: sqlite3.Connection) -> sqlite3.Connection:

@@ -1,22 +1,29 @@
-"""Keeps a repository's index file current: in full for a command that may wait, and quickly for a commit."""
+"""Keeps a repository's index file current: in full for a command that may wait, and otherwise as it can."""
 
+import json
+import math
+import os
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
-from functools import cached_property
+from subprocess import DEVNULL, Popen
 from typing import NamedTuple
 
+from ccbert_hook.git.listing import TooFarError, unknown_commits
 from ccbert_hook.git.repository import Repository
-from ccbert_hook.git.walking import TooFarError, unknown_commits
-from ccbert_hook.history import database
+from ccbert_hook.history import Need, database
+from ccbert_hook.history.indexing import index_commits
 from ccbert_hook.history.keys import key_of, short_key
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import Index
 
 # A commit indexes this much itself, as the commit before it is always new. More is left to the background.
 _COMMITS_INDEXED_QUICKLY, _COMMITS_WALKED_QUICKLY = 20, 500
+_SECONDS_TO_WAIT = {Need.NONE: 0.0, Need.GATE: 5}  # for another indexer, which may have hung
 _DAYS_UNUSED_FILES_ARE_KEPT = 30
 _WORN_ANCESTRY_BYTES = 4096
+_OF_THE_COMMIT = ("GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
 class Backlog(NamedTuple):
@@ -34,6 +41,7 @@ class IndexFile:
         variant = f"-{short_key(fix_pattern)}" if fix_pattern else ""
         self.path = repository.state_folder / f"history-{database.FORMAT}{variant}.sqlite"
         self.failure_log = self.path.with_suffix(".failed")
+        self._inputs = key_of(*sorted(repository.cut_off), *repository.grafts)
 
     @property
     def failure(self) -> str:
@@ -57,23 +65,34 @@ class IndexFile:
             with self.lock() as is_held, suppress(TooFarError):
                 if is_held:  # the file may have been made or replaced since it was opened
                     with closing(self.open() or self._create()) as index:
-                        self._add(index, [one for one in new if one not in index], is_quick=True)
+                        new = [one for one in new if one not in index]
+                        index_commits(index, self.repository, new, self.fix_pattern, Need.IF_READY)
                     return Backlog()
         return Backlog(len(new), boundary)
 
-    def update(self, tips: Sequence[str], seconds: float, overhaul: bool = False) -> bool:
-        """False if another indexer was still at it after that long. An overhaul looks for damage and gaps."""
-        with self.lock(seconds) as is_held:
+    def update(self, tips: Sequence[str], need: Need) -> bool:
+        """False if another indexer is at it, and was not worth waiting for."""
+        with self.lock(_SECONDS_TO_WAIT.get(need, math.inf)) as is_held:
             if is_held:
                 try:
-                    self._extend(tips, overhaul, is_awaited=seconds > 0)
+                    self._extend(tips, need)
                 except database.FAULTS as fault:
                     if not database.is_damage(fault):
                         raise
                     database.discard(self.path)
-                    self._extend(tips, False, is_awaited=seconds > 0)
+                    self._extend(tips, need)
                 self.failure_log.unlink(missing_ok=True)
             return is_held
+
+    def update_in_background(self, tips: Sequence[str]) -> None:
+        """It shares no pipe, terminal or work tree with the hook, so nothing that waits for the hook waits for it."""
+        with self.lock() as is_free:
+            if not is_free:
+                return
+        folder = self.repository.common_dir
+        env = {name: os.environ[name] for name in os.environ.keys() - _OF_THE_COMMIT} | {"GIT_DIR": str(folder)}
+        command = [sys.executable, "-P", "-m", __name__, json.dumps(self.fix_pattern), *tips]
+        Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
 
     def in_memory(self, tips: Sequence[str], may_copy: bool) -> Index:
         """For when the file cannot be brought up to date. It starts from whatever can be read of it."""
@@ -82,7 +101,8 @@ class IndexFile:
             if may_copy and (original := self.open()):
                 with closing(original):
                     index = Index(database.in_memory(original.database))
-        self._add(index, unknown_commits(self.repository.git, tips, index).commit_ids, is_awaited=True)
+        new, _ = unknown_commits(self.repository.git, tips, index)
+        index_commits(index, self.repository, new, self.fix_pattern, Need.GATE)
         return index
 
     def lock(self, seconds: float = 0) -> AbstractContextManager[bool]:
@@ -95,10 +115,6 @@ class IndexFile:
         with suppress(*database.FAULTS), self.lock() as is_held:
             if is_held:
                 database.discard(self.path)
-
-    @cached_property
-    def _inputs(self) -> int:
-        return key_of(*sorted(self.repository.cut_off), *self.repository.grafts)
 
     def _create(self) -> Index:
         index = Index(database.create(self.path, self._inputs))
@@ -113,16 +129,27 @@ class IndexFile:
                 for path in paths:
                     path.unlink()
 
-    def _extend(self, tips: Sequence[str], overhaul: bool, is_awaited: bool) -> None:
+    def _extend(self, tips: Sequence[str], need: Need) -> None:
         with closing(self.open() or self._create()) as index:
-            unknown = unknown_commits(self.repository.git, tips, index)
+            new, boundary = unknown_commits(self.repository.git, tips, index)
             # Each abandoned commit, as from an amend, leaves a hole in the ancestry of all that follow.
-            is_worn = len(bytes(index.past(unknown.boundary).ancestry)) > _WORN_ANCESTRY_BYTES
-            if (is_worn and (overhaul or not is_awaited)) or (overhaul and not index.is_whole()):
+            is_worn = len(bytes(index.past(boundary).ancestry)) > _WORN_ANCESTRY_BYTES
+            if (is_worn and need in (Need.NONE, Need.OVERHAULED)) or (need is Need.OVERHAULED and not index.is_whole()):
                 raise database.DamageError
-            self._add(index, unknown.commit_ids, is_awaited=is_awaited)
+            index_commits(index, self.repository, new, self.fix_pattern, need)
 
-    def _add(self, index: Index, commit_ids: list[str], is_awaited: bool = False, is_quick: bool = False) -> None:
-        from ccbert_hook.history.indexing import index_commits
 
-        index_commits(index, self.repository, commit_ids, self.fix_pattern, is_awaited, is_quick)
+def _index_in_background(fix_pattern: str, *tips: str) -> None:
+    with closing(Repository()) as repository:
+        file = IndexFile(repository, json.loads(fix_pattern))
+        try:
+            file.update(tips, Need.NONE)
+        except Exception as error:  # nobody is watching, so the next report tells of it
+            with suppress(OSError):
+                file.failure_log.write_text(str(error) or repr(error), encoding="utf-8", errors="replace")
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(19)
+    _index_in_background(*sys.argv[1:])

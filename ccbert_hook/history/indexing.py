@@ -9,6 +9,7 @@ from functools import partial
 
 from ccbert_hook.git.process import Conversation, Git
 from ccbert_hook.git.repository import Repository
+from ccbert_hook.history import Need
 from ccbert_hook.history.past import Index
 from ccbert_hook.history.reading import Reader, Reading
 from ccbert_hook.history.recording import Recorder
@@ -24,20 +25,16 @@ _workers_reader: Reader
 
 
 def index_commits(
-    index: Index,
-    repository: Repository,
-    commit_ids: Sequence[str],
-    fix_pattern: str = "",
-    is_awaited: bool = False,
-    is_quick: bool = False,
+    index: Index, repository: Repository, commit_ids: Sequence[str], fix_pattern: str, need: Need = Need.NONE
 ) -> None:
-    """Parents must come first. If it `is_awaited`, it uses more cores and shows its progress."""
+    """Parents must come first. If a command waits for it, it uses more cores and shows its progress."""
+    is_quick, is_awaited = need is Need.IF_READY, need not in (Need.NONE, Need.IF_READY)
     lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and any(repository.common_dir.glob(_PROMISES))
     present = frozenset(_present_blobs(repository.git)) if lacks_blobs else None
     new_reader = partial(Reader, repository.git, fix_pattern, present, is_quick)
     batches = [commit_ids[at : at + _COMMITS_PER_BATCH] for at in range(0, len(commit_ids), _COMMITS_PER_BATCH)]
     processes = min(os.cpu_count() or 1, _MAX_PROCESSES, len(commit_ids) // _COMMITS_WORTH_A_PROCESS)
-    with closing(new_reader()) as reader:
+    with closing((reader := new_reader()).objects):
         recorder = Recorder(index, reader, repository.cut_off)
         if is_awaited and processes > 1:
             read = _read_in_parallel(new_reader, batches, processes)

@@ -189,6 +189,5 @@ class Past:
 
     @property
     def has_gaps(self) -> bool:
-        return any(
-            row[0] in self.ancestry for row in self._database.execute("SELECT number FROM commits WHERE has_gaps")
-        )
+        rows = self._database.execute("SELECT number FROM commits WHERE has_gaps")
+        return any(number in self.ancestry for (number,) in rows)

@@ -17,10 +17,11 @@ from typing import NamedTuple, TypeAlias
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.keys import key_of
-from ccbert_hook.history.splices import WRITTEN, Splice
 
 Origins: TypeAlias = "array[int]"
+Replacement: TypeAlias = tuple[int, int, list[int]]  # of the origins from a start to an end
 UNKNOWN = 0  # also of comments, imports and lone brackets
+WRITTEN, TRIVIAL = -1, -2
 _PLACE_BITS = 32
 _LONGEST_CHAIN = 32  # versions stored as edits, before one is stored whole
 _CACHED_LINES = 8_000_000
@@ -32,10 +33,13 @@ class Version(NamedTuple):
     path: str
 
 
-class Replacement(NamedTuple):
+class Splice(NamedTuple):
+    """What a hunk does to the identity of lines. They are those of the old file, from 0."""
+
     start: int
     end: int
-    origins: list[int]
+    sources: list[int]  # for each line that takes their place: the line that it continues, WRITTEN or TRIVIAL
+    erased: list[int]  # lines whose code is gone
 
 
 def first_origin(commit_number: int) -> int:
@@ -64,12 +68,8 @@ def unpack(stored: bytes, kind: str = "q") -> Origins:
 def replacements_of(old: Origins, splices: Sequence[Splice], fresh: Iterator[int]) -> list[Replacement]:
     """`fresh` gives the origins of written lines."""
     return [
-        Replacement(
-            splice.start,
-            splice.end,
-            [old[line] if line >= 0 else next(fresh) if line == WRITTEN else UNKNOWN for line in splice.sources],
-        )
-        for splice in splices
+        (start, end, [old[line] if line >= 0 else next(fresh) if line == WRITTEN else UNKNOWN for line in sources])
+        for start, end, sources, _ in splices
     ]
 
 
@@ -145,7 +145,7 @@ class Provenance:
         while at < len(flat):
             start, end, count = flat[at : at + 3]
             at += 3 + count
-            replacements.append(Replacement(start, end, flat[at - count : at].tolist()))
+            replacements.append((start, end, flat[at - count : at].tolist()))
         return self._remember(version_id, replaced(old, replacements), chain + 1)
 
     def _remember(self, version_id: int, origins: Origins, chain: int) -> tuple[Origins, int]:

@@ -9,15 +9,14 @@ from typing import NamedTuple
 from ccbert_hook.git.change import REMOVED, Hunk, Reason
 from ccbert_hook.git.files import MAX_LINE_CHARACTERS, read_versions, reason_by_entry
 from ccbert_hook.git.hunks import diff
-from ccbert_hook.git.listing import Commit, Entry, list_commits, list_without_files
+from ccbert_hook.git.listing import Commit, Entry, TooFarError, list_commits, list_without_files
 from ccbert_hook.git.process import Git, GitError, GitObject, ObjectReader
-from ccbert_hook.git.walking import TooFarError
 from ccbert_hook.history.fixes import Purpose, is_revert, purpose_of
 from ccbert_hook.history.keys import edit_key, key_of, net_edit
+from ccbert_hook.history.provenance import TRIVIAL, WRITTEN, Splice
 from ccbert_hook.history.shapes import faulty_lines
-from ccbert_hook.history.splices import Splice, splice_of
-from ccbert_hook.syntax.code_lines import code_lines
-from ccbert_hook.syntax.reformatting import Leniency
+from ccbert_hook.syntax.code_lines import CodeLines, code_lines
+from ccbert_hook.syntax.reformatting import Leniency, reformatting
 
 IGNORE_FILE = ".git-blame-ignore-revs"
 _MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
@@ -37,7 +36,7 @@ class FixEdit(NamedTuple):
 
 
 @dataclass(slots=True)
-class SourceEdits:
+class FileEdits:
     """A source file's edits. The lists have an item for each parent."""
 
     language: str
@@ -50,7 +49,7 @@ class SourceEdits:
 @dataclass(slots=True)
 class Reading:
     commit: Commit
-    sources: dict[str, SourceEdits] = field(default_factory=dict)  # by path
+    sources: dict[str, FileEdits] = field(default_factory=dict)  # by path
     is_fix: bool = False
     has_gaps: bool = False
 
@@ -75,9 +74,6 @@ class Reader:
         self._present = present
         self._allowance = Counter(_QUICK_ALLOWANCE) if is_quick else None
         self.objects = _Objects(git, present)
-
-    def close(self) -> None:
-        self.objects.close()
 
     def read(self, commit_ids: Sequence[str], leniency: Leniency | None = None) -> Iterator[Reading]:
         listed = self._list(commit_ids)
@@ -111,7 +107,7 @@ class Reader:
         leniency = leniency or (Leniency.LINE_BREAKS if purpose is Purpose.BUG_FIX else Leniency.PUNCTUATION)
         for entry in commit.entries:
             source = reason_by_entry(entry) or self._source(entry, leniency, purpose is not Purpose.OTHER)
-            if isinstance(source, SourceEdits):
+            if isinstance(source, FileEdits):
                 reading.sources[entry.path] = source
             reading.has_gaps |= source is Reason.MISSING
         if any(source.fix_edits for source in reading.sources.values()):
@@ -119,19 +115,19 @@ class Reader:
             _keep_telling_edits(reading)
         return reading
 
-    def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> SourceEdits | Reason:
+    def _source(self, entry: Entry, leniency: Leniency, says_fix: bool) -> FileEdits | Reason:
         versions = read_versions(entry, self.objects)
         if isinstance(versions, Reason):
             return versions
         self._spend(bytes=sum(map(len, (*versions.old, versions.new))))
-        source = SourceEdits(versions.language, [old.count(b"\n") for old in versions.old], [])
+        source = FileEdits(versions.language, [old.count(b"\n") for old in versions.old], [])
         if max(*source.old_lengths, versions.new.count(b"\n")) > _MAX_LINES_TRACED:
             return Reason.TOO_LARGE
         for old in versions.old:
             hunks = diff(old, versions.new)
             self._spend(changed_lines=sum(hunk.changed_lines for hunk in hunks))
             code = [code_lines(hunk, source.language) for hunk in hunks]
-            source.splices.append([splice_of(*pair, leniency) for pair in zip(hunks, code, strict=True)])
+            source.splices.append([_splice(*pair, leniency) for pair in zip(hunks, code, strict=True)])
             source.removed_lines += sum(hunk.count(REMOVED) for hunk in hunks)
             for position, (hunk, lines) in enumerate(zip(hunks, code, strict=True) if says_fix else ()):
                 net = net_edit(hunk, lines, source.language)
@@ -156,3 +152,17 @@ def _keep_telling_edits(fix: Reading) -> None:
 
 def _fits(hunk: Hunk) -> bool:
     return len(hunk.lines) <= _MAX_FIX_HUNK_LINES and all(len(line.text) <= MAX_LINE_CHARACTERS for line in hunk.lines)
+
+
+def _splice(hunk: Hunk, code: CodeLines, leniency: Leniency) -> Splice:
+    old_number = hunk.old_positions()
+    start = min(old_number.values(), default=0)
+    reformatted, absorbed = reformatting(hunk, code, leniency)
+    sources = dict.fromkeys(code.written, WRITTEN) | old_number
+    sources.update((index, old_number[source]) for index, source in (code.carried | reformatted).items())
+    return Splice(
+        start,
+        start + len(old_number),
+        [sources.get(index, TRIVIAL) for index, line in enumerate(hunk.lines) if line.origin != REMOVED],
+        [old_number[index] for index in code.erased if index not in absorbed],
+    )

@@ -25,7 +25,7 @@ from ccbert_hook.history.provenance import (
     replacements_of,
     unknown_origins,
 )
-from ccbert_hook.history.reading import IGNORE_FILE, Reader, Reading, SourceEdits
+from ccbert_hook.history.reading import IGNORE_FILE, FileEdits, Reader, Reading
 from ccbert_hook.syntax.reformatting import Leniency
 
 _FIRST_YEAR = 365 * DAY  # where a clock that was never set starts
@@ -67,12 +67,7 @@ class Recorder:
         self._database.execute("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def _add_version(
-        self,
-        commit: tuple[int, int],
-        entry: Entry,
-        source: SourceEdits | None,
-        parents: list[Past],
-        fresh: Iterator[int],
+        self, commit: tuple[int, int], entry: Entry, source: FileEdits | None, parents: list[Past], fresh: Iterator[int]
     ) -> Version:
         earlier = [past.version(*old) for past, *old in zip(parents, entry.old_paths, entry.old_ids, strict=True)]
         if source is None:
@@ -100,11 +95,12 @@ class Recorder:
         return origins or unknown_origins(lines)
 
     def _add_edits(
-        self, number: int, file: int, path: str, source: SourceEdits, old: Origins, replacements: Sequence[Replacement]
+        self, number: int, file: int, path: str, source: FileEdits, old: Origins, replacements: Sequence[Replacement]
     ) -> None:
         for position, hunk, keys, shape_keys in source.fix_edits:
             splice = source.splices[0][position]
-            written = [origin for origin in replacements[position].origins if commit_of(origin) == number]
+            _, _, new_side = replacements[position]
+            written = [origin for origin in new_side if commit_of(origin) == number]
             erased = [old[line] for line in splice.erased]
             nearby = [old[line] for line in splice.sources if line >= 0]
             text = json.dumps((hunk.old_start, hunk.new_start, hunk.lines), separators=(",", ":"))

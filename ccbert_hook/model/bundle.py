@@ -80,57 +80,45 @@ def load_bundle(folder: Path | None = None) -> Bundle:
         return _read(folder)
     except CcbertError:
         raise
+    except OSError as error:
+        raise _damaged(folder, f"{Path(error.filename).name} cannot be read") from error
     except Exception as error:  # tokenizers raises plain Exception
-        if folder == SHIPPED:
-            remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
-        elif folder.parent.name == ADAPTED_FOLDER:
-            remedy = "run `ccbert-train adapt --restore`"
-        else:
-            remedy = "point --model at a whole bundle, or leave it and its setting out"
-        raise CcbertError(f"the model in {folder} is missing or damaged ({_fault(error)}); {remedy}.") from error
+        raise _damaged(folder, f"{_CONFIG} is not valid") from error
 
 
 def _read(folder: Path) -> Bundle:
     for name in (_CONFIG, _WEIGHTS, _VOCABULARY):
         if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
-            raise _DamageError(f"{name} cannot be read")
+            raise _damaged(folder, f"{name} cannot be read")
     config = json.loads((folder / _CONFIG).read_bytes())
     if config["format"] != FORMAT:
-        remedy = "upgrade ccbert-hook" if config["format"] > FORMAT else "train it again"
-        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; {remedy}.")
+        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
     files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
     for name, content in files.items():
         if zlib.crc32(content) != config["crc32"][name]:
-            raise _DamageError(f"{name} fails its checksum")
+            raise _damaged(folder, f"{name} fails its checksum")
     architecture = Architecture(**config["architecture"])
-    calibration, with_history = (
+    plain, with_history = (
         None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
         for numbers in (config["calibration"], config["history_calibration"])
     )
-    weights = arrays_in(files[_WEIGHTS])
-    vocabulary = Vocabulary(files[_VOCABULARY].decode())
-    name, task, seen, marks = (
-        str(config["name"]),
-        config["task"],
-        dict(config["seen"]),
-        dict(config.get("landmarks", {})),
-    )
-    bundle = Bundle(name, architecture, vocabulary, weights, calibration, seen, task, with_history, marks)
+    weights, vocabulary = arrays_in(files[_WEIGHTS]), Vocabulary(files[_VOCABULARY].decode())
+    task, seen, marks = config["task"], dict(config["seen"]), dict(config.get("landmarks", {}))
+    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, plain, seen, task, with_history, marks)
     if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
-        raise _DamageError(f"{_WEIGHTS} does not match {_CONFIG}")
-    if calibration and not task and any(map(gt, counts_read(weights), (len(MEASURES), len(FACTS)))):
+        raise _damaged(folder, f"{_WEIGHTS} does not match {_CONFIG}")
+    if plain and not task and any(map(gt, counts_read(weights), (len(MEASURES), len(FACTS)))):
         raise CcbertError(f"the model in {folder} reads inputs that this release lacks; upgrade ccbert-hook.")
     return bundle
 
 
-class _DamageError(Exception):
-    pass
-
-
-def _fault(error: Exception) -> str:
-    if isinstance(error, OSError):
-        return f"{Path(error.filename).name} cannot be read"
-    return str(error) if isinstance(error, _DamageError) else f"{_CONFIG} is not valid"
+def _damaged(folder: Path, fault: str) -> CcbertError:
+    remedy = "point --model at a whole bundle, or leave it and its setting out"
+    if folder == SHIPPED:
+        remedy = "reinstall ccbert-hook (under pre-commit, run `pre-commit clean`)"
+    elif folder.parent.name == ADAPTED_FOLDER:
+        remedy = "run `ccbert-train adapt --restore`"
+    return CcbertError(f"the model in {folder} is missing or damaged ({fault}); {remedy}.")
 
 
 def arrays_in(content: bytes | mmap) -> dict[str, NDArray[Any]]:

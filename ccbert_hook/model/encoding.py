@@ -12,7 +12,7 @@ from ccbert_hook.model.measures import hunk_counts, window_measures
 from ccbert_hook.model.units import EQUAL, Units, align, windows
 from ccbert_hook.model.vocabulary import NULL, PAD, Vocabulary
 from ccbert_hook.syntax.code_lines import CodeLines, code_lines
-from ccbert_hook.syntax.substance import substance_of
+from ccbert_hook.syntax.reformatting import substance_of
 
 Array = Any  # a NumPy array or a torch tensor
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from ccbert_hook.git.change import ADDED, REMOVED, FileChange
 from ccbert_hook.model.units import DELETE, INSERT, REPLACE, Units
 from ccbert_hook.syntax.code_lines import CodeLines
-from ccbert_hook.syntax.substance import Substance
+from ccbert_hook.syntax.reformatting import Substance
 
 _SIZES = ("added", "removed", "written", "erased", "moved", "repeated")
 _SUBSTANCE = ("substantive", "dropped", "novel", "novel_characters")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -84,12 +85,7 @@ class NumpyBackend:
         def run_one(window: Window) -> _Result:
             return work(as_read_by(self._network.architecture, pad([window], len(window.units))))
 
-        threads = min(len(windows), os.cpu_count() or 1, _MAX_THREADS)
-        if threads < 2:
-            return [run_one(window) for window in windows]
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(threads) as pool:  # longest first, so that the threads end together
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:  # longest first, so they end together
             longest_first = sorted(range(len(windows)), key=lambda index: -len(windows[index].units))
             results = dict(zip(longest_first, pool.map(run_one, (windows[at] for at in longest_first)), strict=True))
         return [results[index] for index in range(len(windows))]

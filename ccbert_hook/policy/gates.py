@@ -7,7 +7,7 @@ from pathlib import Path
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import UNREAD
 from ccbert_hook.git.operations import find_work_tree
-from ccbert_hook.policy.settings import GATES, NEVER, read_settings, settings_text
+from ccbert_hook.policy.settings import GATES, NEVER, our_text, read_settings, settings_file
 from ccbert_hook.results import Assessment, Level
 
 # Outside a comment: the key with anything but a way of saying no, or any key with a gate's value.
@@ -43,6 +43,6 @@ def is_gate_meant(arguments: Sequence[str]) -> bool:
     try:
         return read_settings(top).is_gate
     except CcbertError:
-        return re.search(_GATE_AS_TYPED, settings_text(top)) is not None
+        return bool((path := settings_file(top)) and re.search(_GATE_AS_TYPED, our_text(path)))
     except OSError:
         return False

@@ -45,12 +45,7 @@ def settings_file(top: Path | None) -> Path | None:
         return own
     # Most projects' file says nothing to us, and need not even be valid.
     shared = top and top / "pyproject.toml"
-    return shared if shared and shared.is_file() and _our_text(shared) else None
-
-
-def settings_text(top: Path) -> str:
-    """What was meant for us, however badly it is typed or saved."""
-    return _our_text(path) if (path := settings_file(top)) else ""
+    return shared if shared and shared.is_file() and our_text(shared) else None
 
 
 def read_settings(top: Path | None) -> Settings:
@@ -65,7 +60,8 @@ def read_settings(top: Path | None) -> Settings:
     return settings._replace(model=settings.model and path.parent / settings.model)
 
 
-def _our_text(path: Path) -> str:
+def our_text(path: Path) -> str:
+    """What was meant for us, however badly it is typed or saved."""
     text = path.read_bytes().decode("ascii", "ignore").replace("\0", "")  # UTF-16 too
     return "\n".join(found[0] for found in re.finditer(_OUR_PART, text)) if path.name == "pyproject.toml" else text
 
@@ -83,11 +79,7 @@ def _table(path: Path) -> dict[str, Any]:
     if path.name == "pyproject.toml" or list(table) == ["tool"]:  # the table may be pasted from one to the other
         tools = table.get("tool")
         table = tools.get("ccbert", {}) if isinstance(tools, dict) else {}
-        if (
-            not table
-            and (near := re.search(rf"{_OUR_HEADER}[^\]\n]*", _our_text(path)))
-            and "ccbert" not in (tools or ())
-        ):
+        if near := re.search(rf"(?m)^(?![ \t]*\[\W*tool\W+ccbert[^-\w]){_OUR_HEADER}", our_text(path)):
             raise CcbertError(f"{path.name} has {near[0].strip()}]; name the table [tool.ccbert].")
     if not isinstance(table, dict):
         raise CcbertError(f"tool.ccbert in {path.name} is not a table; start it with the line [tool.ccbert].")
@@ -151,9 +143,9 @@ def _folder(value: Any) -> Path:
     return Path(_require(is_local, value, "give the path of a folder on this machine"))
 
 
-_OUR_NAME = r"(tools?[ \t]*\.[ \t]*)?[\"']?c{1,3}[-_]?b[ert]{2,4}"  # or a typo of it
-_OUR_HEADER = rf"(?im)^[ \t]*\[[ \t\[]*{_OUR_NAME}"
-_OUR_PART = rf"{_OUR_HEADER}.*(\n(?![ \t]*\[).*)*|^[ \t]*{_OUR_NAME}.*"  # a table, or a dotted key
+_OUR_NAME = r"(?i:(tools?\W+)?c{1,3}[-_]?b[ert]{2,4}([-_]hook)?)(?![-\w])"  # or a typo of it
+_OUR_HEADER = rf"[ \t]*\[[ \t\[\"']*{_OUR_NAME}"
+_OUR_PART = rf"(?m)^{_OUR_HEADER}.*(\n(?![ \t]*\[).*)*|^[ \t\"']*{_OUR_NAME}.*"  # a table, or a dotted key
 _READERS: dict[str, Callable[[Any], Any]] = {
     "include": _globs,
     "exclude": _globs,

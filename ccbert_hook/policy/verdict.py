@@ -6,16 +6,24 @@ from math import prod
 from typing import NamedTuple
 
 from ccbert_hook.git.change import Change
+from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.lookup import Lookup
+from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.scoring import Scores
-from ccbert_hook.policy.dismissals import Dismissals
-from ccbert_hook.policy.levels import SCORED_LEVELS, Levels
+from ccbert_hook.policy.dismissals import Dismissals, read_dismissals
+from ccbert_hook.policy.levels import SCORED_LEVELS, Levels, learnt_levels
+from ccbert_hook.policy.settings import Settings
 from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 
 
 class Policy(NamedTuple):
     levels: Levels | None = None  # None: the model's own
     dismissals: Dismissals = Dismissals()
+
+
+def policy_of(repository: Repository | None, bundle: Bundle, settings: Settings, is_learnt: bool) -> Policy:
+    levels = learnt_levels(repository.state_folder, bundle, settings) if repository and is_learnt else None
+    return Policy(levels, read_dismissals(repository)) if repository else Policy()
 
 
 def judge(change: Change, past: Lookup, scores: Scores, findings: Sequence[Finding], policy: Policy) -> Assessment:

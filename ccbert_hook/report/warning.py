@@ -34,10 +34,7 @@ def render_warning(console: Console, assessment: Assessment, label: str = "", no
         for scored in worth_showing[:hunks]:
             rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
         for warning_id, finding in wording.other_findings(assessment, hunks):
-            place = Text.assemble(
-                (f"{printable(finding.at.path)}:{finding.at.line}", "bold"), (f"  id {warning_id}", "dim")
-            )
-            rows += [Text(), place, *_labelled(console, "Why:", finding.message)]
+            rows += [Text(), _place(*finding.at, "", warning_id), *_labelled(console, "Why:", finding.message)]
         if len(rows) <= _SCREEN_ROWS:
             break
     console.print(Text("\n").join(rows), soft_wrap=True)
@@ -54,10 +51,9 @@ def _heading(assessment: Assessment, label: str, note: str) -> Iterator[Text]:
 
 def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_code: int) -> Iterator[Text]:
     # Beside a rate measured here, the shipped model's percentages would only confuse.
-    has_share = not scored.findings and not assessment.rate
-    share = f"  risk {percent(scored.risk)}" if has_share else ""
-    place, others = f"{printable(scored.path)}:{scored.line}", wording.other_suspects(scored)
-    yield Text.assemble((place, "bold"), others and f" ({others})", share, (f"  id {scored.id}", "dim"))
+    share = "" if scored.findings or assessment.rate else f"  risk {percent(scored.risk)}"
+    others = wording.other_suspects(scored)
+    yield _place(scored.path, scored.line, (others and f" ({others})") + share, scored.id)
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
     if scored.findings and (fix := scored.findings[0].fix):
@@ -68,6 +64,10 @@ def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_
     if context := wording.context(scored):
         yield from _labelled(console, "Past:", context)
     yield from _labelled(console, "Check:", wording.what_to_check(scored))
+
+
+def _place(path: str, line: int, details: str, warning_id: str) -> Text:
+    return Text.assemble((f"{printable(path)}:{line}", "bold"), details, (f"  id {warning_id}", "dim"))
 
 
 def _labelled(console: Console, name: str, sentence: str) -> Iterator[Text]:

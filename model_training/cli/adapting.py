@@ -21,9 +21,8 @@ def adapt(restore: bool, commits: int, horizon_days: int | None, device: str) ->
     """Updates this repository's own model from its history, if that makes it better."""
     from ccbert_hook.cli.arguments import configured
     from ccbert_hook.git.repository import Repository
-    from model_training.adaptation.periods import new_periods
-    from model_training.adaptation.record import load_adapted
-    from model_training.adaptation.versions import locked_versions
+    from model_training.continual.adapted import load_adapted, locked_versions
+    from model_training.continual.periods import new_periods
 
     with (
         configured(Repository(), horizon_days=horizon_days) as (repository, settings),
@@ -35,7 +34,7 @@ def adapt(restore: bool, commits: int, horizon_days: int | None, device: str) ->
             print(f"Restored {printable(load_adapted(folder).bundle.name)}.")
             return
         device = options.training_device(device)
-        from model_training.adaptation.update import updated
+        from model_training.continual.update import updated
         from model_training.tasks.commit_risk import require_risk_heads
 
         previous = load_adapted(settings.model_in_force)
@@ -62,7 +61,7 @@ def export(folder: Path, with_exemplars: bool) -> None:
     """Copies this repository's adapted model to FOLDER, for a team to name in its settings."""
     from ccbert_hook.cli.arguments import configured
     from ccbert_hook.git.repository import Repository
-    from model_training.adaptation.record import load_adapted
+    from model_training.continual.adapted import load_adapted
 
     with configured(Repository()) as (_, settings):
         if not settings.adapted:

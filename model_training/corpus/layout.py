@@ -15,10 +15,11 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle, arrays_in
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.encoding import Window
-from ccbert_hook.model.lineage import SHORT_DIGITS, having_seen
+from ccbert_hook.model.lineage import SHORT_DIGITS
 from ccbert_hook.model.units import EQUAL
 from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import write_atomically
+from model_training.lineage import having_seen
 
 FORMAT = 3
 # A unit's `flags` hold its action in the low bits.

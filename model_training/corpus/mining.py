@@ -9,11 +9,10 @@ from typing import NamedTuple
 from ccbert_hook.git.change import Change, FileChange
 from ccbert_hook.git.files import Versions, read_versions
 from ccbert_hook.git.hunks import diff
-from ccbert_hook.git.listing import list_commits
+from ccbert_hook.git.listing import list_commits, unknown_commits
 from ccbert_hook.git.process import ObjectReader
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import require_head
-from ccbert_hook.git.walking import unknown_commits
 from ccbert_hook.history import database
 from ccbert_hook.history.facts import facts_of
 from ccbert_hook.history.indexing import index_commits
@@ -47,7 +46,7 @@ def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
     horizon = wanted.horizon_days
     with TemporaryDirectory() as scratch, closing(Index(database.create(Path(scratch, "history"), 0))) as index:
         head = require_head(repository.git)
-        index_commits(index, repository, unknown_commits(repository.git, [head], index).commit_ids, wanted.fix_pattern)
+        index_commits(index, repository, unknown_commits(repository.git, [head], index)[0], wanted.fix_pattern)
         past = index.past([head])
         blames, rewritten = labels_of(past, horizon).blames, rewritten_within(past, horizon)
         commits = {commit.id: commit for commit in _chosen(repository, past, wanted)}

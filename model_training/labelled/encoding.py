@@ -17,7 +17,7 @@ from ccbert_hook.git.process import Git
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
 from ccbert_hook.model.encoding import all_windows, encode_files
-from ccbert_hook.model.lineage import history_of, landmarks_among, recognised_clone
+from ccbert_hook.model.lineage import history_of, recognised_clone
 from ccbert_hook.model.risk import spread_sample
 from ccbert_hook.progress import with_progress
 from model_training.corpus.layout import Columns
@@ -25,6 +25,7 @@ from model_training.labelled.commits import locate, read_commits, sources_to_sea
 from model_training.labelled.label_file import KAMEI_MEASURES, Row, read_commit_labels, read_patch_labels
 from model_training.labelled.labelled_set import LabelledSet, Listing
 from model_training.labelled.stable import label_by_trailers
+from model_training.lineage import landmarks_among
 
 _SIZE_MEASURES = (
     *(f"{scope}_{size}" for scope in ("text", "source") for size in ("added", "removed", "written", "erased", "hunks")),

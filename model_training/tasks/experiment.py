@@ -13,7 +13,6 @@ from rich.table import Table
 
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.config import Task
-from ccbert_hook.model.lineage import having_seen
 from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.torch_backend import bundle_network
 from ccbert_hook.storage import write_atomically
@@ -24,6 +23,7 @@ from model_training.evaluation.outcome import Outcome, table_of
 from model_training.evaluation.statistics import MODEL
 from model_training.labelled.folds import Fold, folds_of, whole_set
 from model_training.labelled.labelled_set import LabelledSet
+from model_training.lineage import having_seen
 from model_training.presets import Schedule
 from model_training.tasks.calibration import classifier_levels
 from model_training.tasks.classification import Classification, fit_classifier

@@ -8,16 +8,16 @@ import numpy as np
 from sklearn.model_selection import train_test_split
 
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.lineage import having_seen
 from ccbert_hook.model.torch_backend import bundle_network
-from model_training.adaptation.periods import Periods
-from model_training.adaptation.record import Adapted
 from model_training.batches import Indexes
+from model_training.continual.adapted import Adapted
 from model_training.continual.learning import Continual
 from model_training.continual.methods import REPEAT
+from model_training.continual.periods import Periods
 from model_training.corpus.shards import encoded_whole
 from model_training.dataset import Dataset
 from model_training.evaluation.metrics import auc
+from model_training.lineage import having_seen
 from model_training.loop import for_bundle
 from model_training.presets import Schedule
 from model_training.tasks.calibration import fitted_calibration

@@ -1,1 +1,0 @@
-"""Keeps a repository's own model current, with REPEAT."""
