@@ -63,10 +63,10 @@ class Pipeline:
                 continue
             if history and self._helper and self._helper.steps_left:
                 history.backlog = self._helper.result()
-            past = history.look_up(change, [hunk.code for hunk in encoded.hunks]) if history else Lookup()
-            scores = scorer.score(encoded, past.facts)
-            findings = find(Evidence(change, past, scores, scorer.vector))
-            yield judge(change, past, scores, findings, policy)
+            lookup = history.look_up(change, [hunk.code for hunk in encoded.hunks]) if history else Lookup()
+            scores = scorer.score(encoded, lookup.facts)
+            findings = find(Evidence(change, lookup, scores, scorer.vector))
+            yield judge(change, lookup, scores, findings, policy)
 
     def read(self, read: Callable[[], _Read]) -> _Read:
         """A helper reads, and then indexes, while the model loads. So only it imports pygit2, and only we NumPy."""

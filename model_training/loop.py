@@ -30,7 +30,7 @@ _SECONDS_BETWEEN_LOGS = 20
 _SECONDS_BETWEEN_CHECKPOINTS = 120
 
 
-class Task(Protocol):
+class TrainingTask(Protocol):
     identity: str  # of the data and the objective; a checkpoint of another is refused
     examples: Indexes  # those to train on: windows, or whole changes
     chances: Floats | None  # that each of them is drawn for a pass; None draws them all
@@ -66,7 +66,7 @@ def for_bundle(weights: Weights, names: Iterable[str]) -> dict[str, NDArray[np.f
 
 
 def train(
-    task: Task,
+    task: TrainingTask,
     architecture: Architecture,
     weights: Weights,
     schedule: Schedule,
@@ -169,12 +169,12 @@ def _optimiser(weights: Weights, speeds: Mapping[str, float], schedule: Schedule
     return torch.optim.AdamW(listed, betas=(0.9, 0.98), fused=True)
 
 
-def _settings(task: Task, weights: Weights, schedule: Schedule) -> str:
+def _settings(task: TrainingTask, weights: Weights, schedule: Schedule) -> str:
     start = weights_checksum({"tokens": _first(weights).detach().cpu().numpy()})
     return f"{schedule} on {len(task.examples)} examples of {task.identity} from {start}"
 
 
-def _batches(task: Task, schedule: Schedule) -> Iterator[Indexes]:
+def _batches(task: TrainingTask, schedule: Schedule) -> Iterator[Indexes]:
     for epoch in count():
         seed, examples = (schedule.seed, epoch), task.examples
         if task.chances is not None:
@@ -182,7 +182,7 @@ def _batches(task: Task, schedule: Schedule) -> Iterator[Indexes]:
         yield from shuffled_batches(examples, task.lengths, schedule.batch_size, seed)
 
 
-def _drawn_per_pass(task: Task) -> float:
+def _drawn_per_pass(task: TrainingTask) -> float:
     return len(task.examples) if task.chances is None else float(task.chances.sum())
 
 
@@ -191,7 +191,7 @@ def _share_done(progress: Progress, schedule: Schedule) -> float:
 
 
 def _validate(
-    task: Task, architecture: Architecture, weights: Weights, best: Weights, progress: Progress
+    task: TrainingTask, architecture: Architecture, weights: Weights, best: Weights, progress: Progress
 ) -> dict[str, float]:
     with torch.no_grad(), bfloat16_where_fast(_first(weights).device.type):
         figures = task.validate(Network(architecture, weights, TorchOperations()))

@@ -237,10 +237,11 @@ def test_own_edit_beside_a_cherry_pick_is_checked(fixed, squashing):
 
 
 def test_sparse_index_with_a_change_in_a_folder_that_is_left_out(fixed):
-    fixed.commit({"src/net.py": net(30)})
+    fixed.commit({"src/deep/a.py": "x = 1\n"})
+    fixed.commit({"src/deep/a.py": "x = 2\n"})
     fixed.git("sparse-checkout", "set", "--sparse-index", "nothing")
     fixed.git("reset", "-q", "--soft", "HEAD~1")
-    assert undone(fixed.staged()) == [fixed.fix]
+    assert scored_paths(fixed.staged()) == ["src/deep/a.py"]
 
 
 @pytest.mark.parametrize("folder", ["src", "/"])
@@ -277,6 +278,13 @@ def test_regenerated_tables_are_left_to_the_background(fixed, tables, lines):
     fixed.stage({"src/net.py": net(30)})
     assert (undone(staged := fixed.staged()), staged["history_caveat"]) == ([fixed.fix], "1 commit not yet indexed")
     wait_for_indexer(fixed)
+
+
+def test_line_of_escaped_quotes_is_not_searched_for_comments(fixed):
+    """Each quote would start a search to the end of the line."""
+    fixed.commit({"packed.js": "x = " + '\\"a' * 200_000})
+    fixed.stage({"src/net.py": net(30)})
+    assert undone(fixed.staged()) == [fixed.fix]
 
 
 def test_no_certificate_store(fixed):

@@ -74,7 +74,8 @@ def backtest(replay: Replay, commits: int, settings: Settings) -> Backtest:
         ours, theirs = (known.sample(scores).levels(settings) for scores in (replay.risks, replay.lines_added))
         if ours and theirs:
             step, rate = _forecast(ours, replay.risks[row])
-            cases.append(Case(row, replay.commits[row], replay.first_fix(row), replay.kinds[row], ours, step))
+            fix = next((blame.fix for blame in replay.labels.blames.get(replay.commits[row].id, ())), None)
+            cases.append(Case(row, replay.commits[row], fix, replay.kinds[row], ours, step))
             added = replay.lines_added[row]
             of_size = _rate_of_size(known.sample(replay.lines_added), added)
             forecasts.append((replay.risks[row], step, rate, added, *_forecast(theirs, added), of_size))

@@ -10,7 +10,6 @@ from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.access import History
 from ccbert_hook.history.labels import is_usual_size, lines_added, mature_before
-from ccbert_hook.history.past import PastCommit
 from ccbert_hook.model.risk import Floats
 from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy.levels import Levels, Sample
@@ -63,9 +62,6 @@ class Replay:
 
     def labelled(self, limit: int, now: int, among: NDArray[np.bool_] | bool = True) -> _Rows:
         return self._newest((self._times < mature_before(now, self.horizon_days)) & among, self._is_usual, limit)
-
-    def first_fix(self, row: int) -> PastCommit | None:
-        return next((blame.fix for blame in self.labels.blames.get(self.commits[row].id, ())), None)
 
     def assessment(self, row: int, levels: Levels) -> Assessment:
         (assessment,) = self._pipeline.assess(self._repository.commits([self.commits[row].id]), 1, Policy(levels))

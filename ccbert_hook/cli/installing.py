@@ -2,7 +2,9 @@
 
 import shlex
 import sys
+from os.path import lexists
 from pathlib import Path
+from shutil import rmtree
 
 import click
 
@@ -79,8 +81,8 @@ class HookSlot:
 
     def install(self, fail_on: str | None) -> Path:
         hook = self._legacy if self.is_frameworks else self.hook
-        is_foreign = _exists(hook) and not _holds(hook, _OUR_MARK)
-        if is_foreign and _exists(self.kept) and not _are_the_same(hook, self.kept):
+        is_foreign = lexists(hook) and not _holds(hook, _OUR_MARK)
+        if is_foreign and lexists(self.kept) and not _are_the_same(hook, self.kept):
             raise CcbertError(f"both {hook} and {self.kept} hold other hooks; remove one of them and install again.")
         self.folder.mkdir(parents=True, exist_ok=True)
         with replacing(hook) as draft:
@@ -95,7 +97,7 @@ class HookSlot:
     def uninstall(self, hook: Path) -> bool:
         """Whether an earlier hook was put back."""
         self._remove_stand_in()
-        if _exists(self.kept):
+        if lexists(self.kept):
             self.kept.replace(hook)
             return True
         hook.unlink()
@@ -103,7 +105,7 @@ class HookSlot:
 
     def _link_stand_in(self) -> None:
         """A folder of links in which the kept hook has its old name and neighbours, as many go by their own path."""
-        if self._stand_in and _exists(self.kept):
+        if self._stand_in and lexists(self.kept):
             self._remove_stand_in()
             self._stand_in.mkdir()
             for path in self.folder.iterdir():
@@ -112,8 +114,6 @@ class HookSlot:
 
     def _remove_stand_in(self) -> None:
         if self._stand_in and self._stand_in.is_dir():
-            from shutil import rmtree  # 2 ms that every commit would pay
-
             rmtree(self._stand_in)
 
     def _shim(self, fail_on: str | None) -> bytes:
@@ -127,10 +127,6 @@ class HookSlot:
 def shim_settings(hook: Path) -> dict[str, str]:
     rows = (row.partition("=") for row in hook.read_text(errors="surrogateescape").splitlines())
     return {name: "".join(shlex.split(value)) for name, _, value in rows if name in ("python", "fail_on")}
-
-
-def _exists(path: Path) -> bool:
-    return path.exists() or path.is_symlink()
 
 
 def _holds(path: Path, *marks: bytes) -> bool:

@@ -9,8 +9,8 @@ import click
 
 from ccbert_hook.backtest import comparison
 from ccbert_hook.backtest.page import backtest_page
-from ccbert_hook.backtest.printing import backtest_json, print_backtest, print_levels
 from ccbert_hook.backtest.replay import Replay
+from ccbert_hook.backtest.wording import backtest_json, print_backtest, print_levels
 from ccbert_hook.cli.arguments import configured, horizon_option, model_options
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository

@@ -11,6 +11,6 @@ from ccbert_hook.model.scoring import Scores
 
 class Evidence(NamedTuple):
     change: Change
-    past: Lookup
+    lookup: Lookup
     scores: Scores
     embed: Callable[[Change], Array]  # the encoder's vector of any code

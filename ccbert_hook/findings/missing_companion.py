@@ -24,7 +24,7 @@ _COMMITS_IN_A_SERIES = 3
 def find(evidence: Evidence) -> Iterator[Finding]:
     # A file whose last change is not yet indexed is known by its path alone.
     listed = {path for entry in evidence.change.entries for path in (entry.path, *entry.old_paths)}
-    missed = [one for one in evidence.past.companions if one.path not in listed and _is_missed(one)]
+    missed = [one for one in evidence.lookup.companions if one.path not in listed and _is_missed(one)]
     missed.sort(key=lambda one: (len(_together(one)) / len(one.edited_changes), len(_together(one)), one.path))
     for companion in reversed({one.path: one for one in missed}.values()):
         path, edited_path, together = companion.path, companion.edited_path, _together(companion)

@@ -41,7 +41,7 @@ class Resemblance(NamedTuple):
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    sites = evidence.past.sites
+    sites = evidence.lookup.sites
     if not any(site.fixes_alike for site in sites):
         return
     # A line that has only moved, or had its variables renamed, is not news.

@@ -51,7 +51,7 @@ class _Rewriting(NamedTuple):
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    sites = evidence.past.sites
+    sites = evidence.lookup.sites
     undoings = undone_fixes(sites)
     places = {at: place_in(sites[at].path, sites[at].hunk, one.focus(sites[at])) for at, one in undoings.items()}
     for position, undoing in undoings.items():

@@ -92,7 +92,8 @@ def _read(folder: Path) -> Bundle:
             raise _damaged(folder, f"{name} cannot be read")
     config = json.loads((folder / _CONFIG).read_bytes())
     if config["format"] != FORMAT:
-        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; upgrade ccbert-hook.")
+        remedy = "upgrade ccbert-hook" if config["format"] > FORMAT else "train it again"
+        raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; {remedy}.")
     files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
     for name, content in files.items():
         if zlib.crc32(content) != config["crc32"][name]:

@@ -26,7 +26,7 @@ def policy_of(repository: Repository | None, bundle: Bundle, settings: Settings,
     return Policy(levels, read_dismissals(repository)) if repository else Policy()
 
 
-def judge(change: Change, past: Lookup, scores: Scores, findings: Sequence[Finding], policy: Policy) -> Assessment:
+def judge(change: Change, lookup: Lookup, scores: Scores, findings: Sequence[Finding], policy: Policy) -> Assessment:
     levels, dismissals = policy.levels or Levels.shipped(scores.calibration), policy.dismissals
     hunks = [replace(hunk, findings=[]) for hunk in scores.hunks]
     covered = [dismissals.covered(hunk.path, hunk.hunk) for hunk in hunks]
@@ -41,15 +41,15 @@ def judge(change: Change, past: Lookup, scores: Scores, findings: Sequence[Findi
     hunks = list(map(_focused, hunks, covered))
     open_risk = 1 - prod(1 - hunk.open_risk for hunk in hunks) if any(covered) else scores.risk
     risk_level, level = (SCORED_LEVELS[int(levels.steps(open_risk, raised))] for raised in (False, bool(kept)))
-    for position, site in enumerate(past.sites if level.reaches(Level.ELEVATED) else ()):
+    for position, site in enumerate(lookup.sites if level.reaches(Level.ELEVATED) else ()):
         fixes = [fix for fix in site.recent_fixes if fix.commit != change.amends]
         hunks[position] = replace(hunks[position], recent_fixes=fixes)
     return Assessment(
         change.id,
         change.subject,
         change.skipped,
-        history=bool(past.sites),
-        history_caveat=past.caveat,
+        history=bool(lookup.sites),
+        history_caveat=lookup.caveat,
         level=level,
         risk=scores.risk,
         risk_level=risk_level,

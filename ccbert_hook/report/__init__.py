@@ -1,1 +1,1 @@
-"""Assessments as text and JSON."""
+"""Assessments as text, JSON, SARIF and Markdown."""

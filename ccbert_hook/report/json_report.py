@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ccbert_hook.results import Assessment, Finding, Place, ScoredHunk
+from ccbert_hook.results import Assessment, Finding, ScoredHunk
 from ccbert_hook.text import valid_unicode
 
 SCHEMA = 1
@@ -48,17 +48,14 @@ def _hunk(scored: ScoredHunk) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
+    at, *related = ({"path": valid_unicode(path), "line": line} for path, line in (finding.at, *finding.related))
     return {
         "id": finding.id,
         "kind": finding.kind.name,
-        "at": _place(finding.at),
-        "related": list(map(_place, finding.related)),
+        "at": at,
+        "related": related,
         "message": valid_unicode(finding.message),
         "commit": finding.commit,
         "subject": finding.subject,
         "path": finding.path and valid_unicode(finding.path),
     }
-
-
-def _place(place: Place) -> dict[str, Any]:
-    return {"path": valid_unicode(place.path), "line": place.line}

@@ -9,6 +9,7 @@ from ccbert_hook.git.languages import LANGUAGES, PLAIN_TEXT
 
 _STRINGS = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"
 _MAX_LINE_PAIRS = 500_000_000  # matching takes a bit of memory, and time, for each
+_MAX_RESCANS = 1_000_000  # each escaped quote may start a search to the end of its line
 _WORD = re.compile(r"\w")
 _IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
 
@@ -26,8 +27,7 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     from rapidfuzz.distance import Indel  # training hosts import this module, and need not have it
 
     lines = hunk.lines
-    strip_comments = _comments(language).sub
-    code = ["".join(strip_comments(_keep_string, line.text).split()) for line in lines]
+    code = ["".join(_without_comment(line.text, language).split()) for line in lines]
     old = [index for index, line in enumerate(lines) if line.origin != ADDED]
     new = [index for index, line in enumerate(lines) if line.origin != REMOVED]
     can_match = len(old) * len(new) <= _MAX_LINE_PAIRS
@@ -52,8 +52,9 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     )
 
 
-def _keep_string(match: re.Match[str]) -> str:
-    return match["string"] or ""
+def _without_comment(text: str, language: str) -> str:
+    is_data = len(text) * text.count("\\") > _MAX_RESCANS
+    return text if is_data else _comments(language).sub(lambda match: match["string"] or "", text)
 
 
 @cache

@@ -65,7 +65,7 @@ def measures_alone(data: LabelledSet, folds: Sequence[Fold]) -> Floats:
     scores = []
     for fold in folds:
         features = np.arcsinh(np.hstack([given, past_defect_rates(data, fold)]))
-        scores.append(joined(*(_fit_and_score(model, features, data, fold) for model in models)))
+        scores.append(mean_by_log_odds(*(_fit_and_score(model, features, data, fold) for model in models)))
     return np.concatenate(scores)
 
 
@@ -91,7 +91,7 @@ def past_defect_rates(data: LabelledSet, fold: Fold) -> Floats:
     return rates.reshape(len(data), -1)
 
 
-def joined(*probabilities: Floats) -> Floats:
+def mean_by_log_odds(*probabilities: Floats) -> Floats:
     """The mean of the log odds. Validation sets are too small to fit weights on."""
     return np.asarray(expit(logit(np.clip(probabilities, _SUREST, 1 - _SUREST)).mean(axis=0)))
 

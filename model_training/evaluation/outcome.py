@@ -48,7 +48,7 @@ class Outcome:
         }
         if task == "defect":
             rivals["measures"] = baselines.measures_alone(data, folds)
-            rivals["joined"] = baselines.joined(scores[MODEL], rivals["measures"])
+            rivals["joined"] = baselines.mean_by_log_odds(scores[MODEL], rivals["measures"])
         if DEVELOPER in data.listing.tools:
             rivals["developer_rule"] = (np.array(data.listing.tools)[scored] == DEVELOPER).astype(np.float64)
         every = rivals | dict(scores)
@@ -96,22 +96,22 @@ def table_of(task: Task, figures: Mapping[str, Figures], brief: bool = False) ->
         test = ["", ""]
         if name != MODEL:
             test = [
-                percent(own["lead"], "+") if brief else with_interval(own, "lead", "+"),
+                in_points(own["lead"], "+") if brief else with_interval(own, "lead", "+"),
                 _p_value(own["wilcoxon_p"]),
             ]
         rows.append(
-            [SCORER_TITLES.get(name, name), with_interval(own, "auc"), *(percent(own[key]) for key in others), *test]
+            [SCORER_TITLES.get(name, name), with_interval(own, "auc"), *(in_points(own[key]) for key in others), *test]
         )
     return rows
 
 
-def percent(value: float, sign: str = "") -> str:
+def in_points(value: float, sign: str = "") -> str:
     return "-" if math.isnan(value) else f"{100 * value:{sign}.1f}"
 
 
 def with_interval(figures: Figures, name: str, sign: str = "") -> str:
-    low, high = (percent(figures[f"{name}_{end}"]) for end in ("low", "high"))
-    return percent(figures[name], sign) + ("" if low == "-" else f" [{low}, {high}]")
+    low, high = (in_points(figures[f"{name}_{end}"]) for end in ("low", "high"))
+    return in_points(figures[name], sign) + ("" if low == "-" else f" [{low}, {high}]")
 
 
 def _p_value(value: float) -> str:

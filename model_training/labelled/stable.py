@@ -14,7 +14,7 @@ from ccbert_hook.progress import with_progress
 from model_training.labelled.commits import messages_oldest_first, read_commits
 from model_training.labelled.label_file import Row
 
-MAX_CHANGED_LINES = 99
+_MAX_LINES = 99
 _STABLE_TRAILER = re.compile(r"^Cc:.*\bstable@", re.IGNORECASE | re.MULTILINE)
 _UNCOUNTED = {Reason.DELETED, Reason.TOO_LARGE, Reason.MISSING}
 
@@ -45,4 +45,4 @@ def _candidates(clone: Path) -> list[Row]:
 
 def _is_small(change: Change) -> bool:
     changed_lines = sum(hunk.changed_lines for file in change.files for hunk in file.hunks)
-    return 0 < changed_lines <= MAX_CHANGED_LINES and not any(file.reason in _UNCOUNTED for file in change.skipped)
+    return 0 < changed_lines <= _MAX_LINES and not any(file.reason in _UNCOUNTED for file in change.skipped)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ccbert_hook.model.config import Task
 from model_training.evaluation.metrics import Figures
-from model_training.evaluation.outcome import Outcome, percent, table_of
+from model_training.evaluation.outcome import Outcome, in_points, table_of
 from model_training.evaluation.statistics import MODEL, compare
 from model_training.outputs import markdown_table, write_json
 from model_training.reproduction.plan import ABLATIONS, BENCHMARKS, CCMLM, TASK_1
@@ -57,7 +57,7 @@ def _ablation_table(figures: Mapping[str, _Compared]) -> str:
         compared = figures.get(name, {})
         kinds = ("lines_added", MODEL, *ABLATIONS)
         rows.append(
-            [title, *(percent(compared[kind][measure]) if kind in compared else "not measured" for kind in kinds)]
+            [title, *(in_points(compared[kind][measure]) if kind in compared else "not measured" for kind in kinds)]
         )
         rows.append(["*paper*", "", *map(str, published)])
     return markdown_table(rows)
