@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 from conftest import Folder, numbered, scored_paths, skip_reasons
-from histories import index_file, undone, wait_for_indexer
+from histories import UNGUARDED, index_file, undone, wait_for_indexer, with_a_fix
 
 from ccbert_hook.history import database
 
@@ -134,6 +134,7 @@ def test_gate_holds_after_a_slip_in_its_flag_and_without_git(repo, tmp_path):
     assert repo.run(*hook, env=no_git).returncode == 0
     repo.write({".ccbert.toml": "fail_on = 'high'\n"})
     assert repo.run(*hook, env=no_git).returncode == 2
+    assert Folder(repo.path / "src").run(*hook, env={"GIT_DIR": ".git"}).returncode == 2  # as after a hook's `cd`
 
 
 @pytest.mark.parametrize(
@@ -225,6 +226,18 @@ def test_own_edit_beside_a_squash_is_checked(fixed, squashing, theirs, is_given_
     fixed.write({"src/net.py": (fixed.path / "src/net.py").read_text().replace("300", "30")})
     done = commit(fixed)
     assert (done.returncode, fixed.fix[:9] in done.stderr) == (1, True)
+
+
+def test_guard_dropped_among_other_edits_in_a_file_that_the_squash_renames(repo):
+    fix = with_a_fix(repo)
+    repo.git("checkout", "-qb", "theirs", "HEAD~1")
+    repo.git("mv", "cart.py", "basket.py")
+    repo.commit({"basket.py": "top = 1\nmore = 2\n" + UNGUARDED}, env={"GIT_AUTHOR_EMAIL": "other"})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "--squash", "theirs")
+    assert repo.staged()["level"] == "unscored"
+    repo.stage({"basket.py": "top = 1\nmore = 2\n" + UNGUARDED.replace("def average", "rate = 3\n\n\ndef average")})
+    assert undone(repo.staged()) == [fix]
 
 
 def test_own_edit_beside_a_cherry_pick_is_checked(fixed, squashing):

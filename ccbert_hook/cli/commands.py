@@ -44,6 +44,8 @@ def run_command(command: click.Command, program: str) -> int:
     except click.Abort:
         return INTERRUPTED
     except Exception as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # an import may wrap it
+            return INTERRUPTED
         with suppress(OSError):
             if os.environ.get("CCBERT_DEBUG"):
                 sys.excepthook(type(error), error, error.__traceback__)

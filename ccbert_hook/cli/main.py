@@ -1,13 +1,11 @@
 """Starts `ccbert-hook`. Under --hook it keeps the one rule for failure: a failure stops a gate, and nothing else.
 
-Every import that takes time comes after Ctrl-C is caught, and every one that may crash comes in a child process.
+Imports that take time, even `typing`, come after Ctrl-C is caught, and those that may crash come in a child process.
 """
 
 import io
 import os
 import sys
-from collections.abc import Callable
-from typing import Any, NoReturn
 
 from ccbert_hook.errors import COULD_NOT_RUN, INTERRUPTED, REACHED_FAIL_ON
 
@@ -17,7 +15,7 @@ _MEANT = 40
 
 
 def main() -> None:
-    _leave(_interruptible(_as_hook if "--hook" in sys.argv else _run))
+    _leave(_interruptible(is_hook="--hook" in sys.argv))
 
 
 def _run() -> int:
@@ -56,7 +54,7 @@ def _supervised() -> int:
     except (AttributeError, OSError):  # Windows has none
         return _run()
     if not child:
-        _leave(_MEANT + _interruptible(_run))
+        _leave(_MEANT + _interruptible(is_hook=False))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status - _MEANT in (0, REACHED_FAIL_ON, COULD_NOT_RUN, INTERRUPTED):
         return status - _MEANT
@@ -65,9 +63,9 @@ def _supervised() -> int:
     return COULD_NOT_RUN
 
 
-def _interruptible(work: Callable[[], int]) -> int:
+def _interruptible(is_hook: bool) -> int:
     try:
-        return work()
+        return _as_hook() if is_hook else _run()
     except KeyboardInterrupt:
         return INTERRUPTED
 
@@ -75,20 +73,20 @@ def _interruptible(work: Callable[[], int]) -> int:
 class _Unfailing(io.FileIO):
     """Whether a commit goes through must not depend on whether its report can be written."""
 
-    def write(self, content: Any) -> int:
+    def write(self, content: bytes) -> int:  # type: ignore[override]
         try:
             return super().write(content)
         except OSError:
             return len(content)
 
 
-def _unfailing(stream: Any) -> io.TextIOWrapper:
-    file = _Unfailing(stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY), "w", closefd=False)
-    encoding = stream.encoding if stream else None
-    return io.TextIOWrapper(io.BufferedWriter(file), encoding, "backslashreplace", line_buffering=True)
+def _unfailing(stream: object) -> io.TextIOWrapper:
+    stream = stream if isinstance(stream, io.TextIOWrapper) else open(os.devnull, "w")  # noqa: PTH123, SIM115
+    file: io.FileIO = _Unfailing(os.dup(stream.fileno()), "w")
+    return io.TextIOWrapper(io.BufferedWriter(file), stream.encoding, "backslashreplace", line_buffering=True)
 
 
-def _leave(code: int) -> NoReturn:
+def _leave(code: int) -> None:
     if "multiprocessing" in sys.modules:  # which has cleaning up to do
         sys.exit(code)
     os._exit(code)  # the output is flushed and the files are closed; unloading the modules would add 10 ms

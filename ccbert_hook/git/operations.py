@@ -68,7 +68,7 @@ def find_work_tree() -> Path | None:
     """Without git, which takes the folder that a hook has moved to for the top whenever it has set GIT_DIR."""
     if (named := os.environ.get("GIT_WORK_TREE", ".")) != ".":
         return Path(named).absolute()
-    git_dir = Path(os.environ["GIT_DIR"]).resolve() if "GIT_DIR" in os.environ else None
+    git_dir = Path(os.environ["GIT_DIR"]).resolve() if Path(os.environ.get("GIT_DIR", os.devnull)).is_dir() else None
     for folder in (Path.cwd(), *Path.cwd().parents):
         if (folder / ".git").exists() and git_dir in (None, _target(folder / ".git")):
             return folder
