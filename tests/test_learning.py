@@ -187,7 +187,7 @@ def test_backtest_sets_the_levels_that_learn_would_have(tmp_path):
         closing(Repository(repo.path)) as repository,
         closing(Pipeline(settings, repository, [head], Need.CURRENT)) as pipeline,
     ):
-        result = backtest(Replay(pipeline, repository, pipeline.history), 3000, settings)
+        result = backtest(Replay(pipeline, repository, pipeline.history, head), 3000, settings)
     tested = {case.commit.id: case.levels for case in result.cases}
     assert tested[on_main] != tested[on_side]
     for commit in (on_main, on_side):

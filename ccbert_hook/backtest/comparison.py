@@ -69,15 +69,15 @@ class _Ranker(NamedTuple):
 def backtest(replay: Replay, commits: int, settings: Settings) -> Backtest:
     """Of the newest `commits` that have a label, and enough before them to set levels from."""
     cases, forecasts = [], []
-    for row in replay.labelled(commits, replay.labels.now)[::-1].tolist():
+    for row in replay.labelled(commits, replay.now)[::-1].tolist():
         known = replay.known_at(replay.parents[row])
-        ours, theirs = (known.sample(scores).levels(settings) for scores in (replay.risks, replay.lines_added))
-        if ours and theirs:
+        risks, sizes = known.sample(replay.risks), known.sample(replay.lines_added)
+        if (ours := risks.levels(settings)) and (theirs := sizes.levels(settings)):
             step, rate = _forecast(ours, replay.risks[row])
-            fix = next((blame.fix for blame in replay.labels.blames.get(replay.commits[row].id, ())), None)
+            fix = next((blame.fix for blame in replay.blames.get(replay.commits[row].id, ())), None)
             cases.append(Case(row, replay.commits[row], fix, replay.kinds[row], ours, step))
             added = replay.lines_added[row]
-            of_size = _rate_of_size(known.sample(replay.lines_added), added)
+            of_size = _rate_of_size(sizes, added)
             forecasts.append((replay.risks[row], step, rate, added, *_forecast(theirs, added), of_size))
     if not cases:
         return Backtest(settings.horizon_days, [])

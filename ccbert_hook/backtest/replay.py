@@ -18,7 +18,7 @@ from ccbert_hook.progress import with_progress
 from ccbert_hook.results import Assessment, Kind
 
 RECENT_COMMITS, LABELLED_COMMITS = 1000, 2000  # read for the thresholds, and for the rates
-_Rows = NDArray[np.intp]  # places in `Replay.commits`
+_Rows = NDArray[np.intp]  # places in `Replay.commits`, which has the newest first
 
 
 class Known(NamedTuple):
@@ -34,13 +34,14 @@ class Known(NamedTuple):
 
 
 class Replay:
-    def __init__(self, pipeline: Pipeline, repository: Repository, history: History) -> None:
+    def __init__(self, pipeline: Pipeline, repository: Repository, history: History, head: str) -> None:
         self._pipeline, self._repository, self._history = pipeline, repository, history
         self.horizon_days = pipeline.settings.horizon_days
-        self.labels, self.caveat = history.labels(self.horizon_days)
-        self.commits = [commit for commit in self.labels.commits if not commit.is_merge]  # newest first
+        commits, self.caveat = history.commits()
+        self.blames, self.now = history.blames(self.horizon_days), history.past([head]).time
+        self.commits = sorted((one for one in commits if not one.is_merge), key=lambda one: (-one.time, -one.rank))
         self._numbers, self._times = np.array([(one.number, one.time) for one in self.commits]).T
-        blames = (self.labels.blames.get(commit.id, ()) for commit in self.commits)
+        blames = (self.blames.get(commit.id, ()) for commit in self.commits)
         links = [(row, blame.fix.number) for row, of_commit in enumerate(blames) for blame in of_commit]
         self._culprits, self._fix_numbers = np.array(links, dtype=np.intp).reshape(-1, 2).T
         # These have an item for each commit. Until it is read, it may have source and be of usual size.

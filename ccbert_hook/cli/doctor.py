@@ -34,7 +34,7 @@ from ccbert_hook.text import count, printable
 def doctor() -> int:
     """Say what is installed, indexed and in force."""
     _row("program", lambda: f"ccbert-hook {version('ccbert-hook')}, Python {platform.python_version()}")
-    are_well = [_row("git", Git().version)]
+    are_well = [_row("git", lambda: Git().version)]
     try:
         repository = Repository()
     except CcbertError as error:

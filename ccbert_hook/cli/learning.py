@@ -16,6 +16,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.git.revisions import require_head
 from ccbert_hook.history import Need
+from ccbert_hook.history.access import History
 from ccbert_hook.model.lineage import recognised_clone
 from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy.adapted import RECORD
@@ -33,13 +34,14 @@ _REMEDIES = {
 @model_options
 def learn(index_only: bool, **flags: Any) -> None:
     """Index this repository's history, and set its levels."""
-    with _replayed(flags, Need.OVERHAULED) as (pipeline, repository, head, replay):
-        commits = replay.labels.commits
+    with _indexed(flags, Need.OVERHAULED) as (pipeline, repository, history, head):
+        commits, caveat = history.commits()
         fixes = count(sum(commit.is_fix for commit in commits), "bug fix", "bug fixes")
         print(f"Indexed {count(len(commits), 'commit')}, with {fixes}.")
-        if replay.caveat:
-            print(_REMEDIES[replay.caveat])
+        if caveat:
+            print(_REMEDIES[caveat])
         if not index_only:
+            replay = Replay(pipeline, repository, history, head)
             sample = replay.known_at([head]).sample(replay.risks)
             sample.save(repository.state_folder, pipeline.scorer.bundle)
             print_levels(sample, sample.levels(pipeline.settings))
@@ -63,7 +65,8 @@ def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None
     """Replay history, and say how good the warnings would have been."""
     if html and not html.parent.is_dir():
         raise CcbertError(f"{html.parent} is not a folder; give --html a path in one that exists.")
-    with _replayed(flags, Need.CURRENT) as (pipeline, repository, _, replay):
+    with _indexed(flags, Need.CURRENT) as (pipeline, repository, history, head):
+        replay = Replay(pipeline, repository, history, head)
         bundle, result = pipeline.scorer.bundle, comparison.backtest(replay, commits, pipeline.settings)
         notes = [_REMEDIES[replay.caveat]] if replay.caveat else []
         if recognised_clone(bundle, repository.git):
@@ -81,9 +84,9 @@ def backtest(commits: int, html: Path | None, format: str, **flags: Any) -> None
 
 
 @contextmanager
-def _replayed(flags: dict[str, Any], need: Need) -> Iterator[tuple[Pipeline, Repository, str, Replay]]:
+def _indexed(flags: dict[str, Any], need: Need) -> Iterator[tuple[Pipeline, Repository, History, str]]:
     with configured(Repository(), **flags) as (repository, settings):
         head = require_head(repository.git)
         with closing(Pipeline(settings, repository, [head], need)) as pipeline:
             assert pipeline.history
-            yield pipeline, repository, head, Replay(pipeline, repository, pipeline.history)
+            yield pipeline, repository, pipeline.history, head

@@ -87,8 +87,8 @@ def undone_fixes(sites: Sequence[Site]) -> dict[int, Undoing]:
 def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | None:
     code, text = site.code, site.code.code
     fix_code = code_lines(edit.hunk, edit.language)
-    net, fix = net_edit(site.hunk, code, site.language), net_edit(edit.hunk, fix_code, edit.language)
-    if not _is_same_place(site, net, edit, fix):
+    fix = net_edit(edit.hunk, fix_code, edit.language)
+    if not _is_same_place(site, edit, fix):
         return None
     fix_wrote = {fix_code.code[index] for index in fix_code.written}
     fix_erased = {fix_code.code[index] for index in fix_code.erased} - fix_wrote
@@ -100,7 +100,7 @@ def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | Non
         and (before := _likeness(text[index], fix_erased)) >= _NEARLY_THE_SAME
         and before > _likeness(text[index], fix_wrote)
     ]
-    if (net.old, net.new) == (fix.new, fix.old):
+    if (site.net.old, site.net.new) == (fix.new, fix.old):
         own = Counter(text[index] for index in code.written)
         has_moved = code.erased and all(rewriting.written[text[index]] > own[text[index]] for index in code.erased)
         return None if has_moved and not put_back else Undoing(edit, taken_out, put_back, True)
@@ -121,10 +121,10 @@ def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | Non
     return Undoing(edit, gone, [], False) if is_deleted else None
 
 
-def _is_same_place(site: Site, net: NetEdit, edit: PastEdit, fix: NetEdit) -> bool:
+def _is_same_place(site: Site, edit: PastEdit, fix: NetEdit) -> bool:
     if edit.around and site.origins:
         return not edit.around.isdisjoint(site.origins.values())
-    return net.above[-1:] == fix.above[-1:] or net.below[:1] == fix.below[:1]
+    return site.net.above[-1:] == fix.above[-1:] or site.net.below[:1] == fix.below[:1]
 
 
 def _likeness(line: str, others: Collection[str]) -> float:

@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
@@ -52,10 +53,11 @@ class Git:
             raise CcbertError(f"git was killed by signal {-process.returncode}; see that it has enough memory.")
         if process.returncode:
             if args != ("version",):
-                self.version()
+                _ = self.version
             raise GitError(stderr, process.returncode)
         return stdout
 
+    @cached_property
     def version(self) -> str:
         """Refuses one that is too old."""
         version = self.lines("version")[0].removeprefix("git version ")

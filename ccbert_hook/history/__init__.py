@@ -6,7 +6,8 @@ from enum import Enum, auto
 class Need(Enum):
     """How much a run needs the index."""
 
-    NONE = auto()  # nobody waits for it: history is off, or is indexed in the background
+    NONE = auto()
+    UNATTENDED = auto()  # indexing that nobody watches
     IF_READY = auto()  # it waits for nothing
     CURRENT = auto()  # it waits for indexing, so that its results repeat
     OVERHAULED = auto()  # and for a search for damage and gaps

@@ -10,9 +10,9 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.history import Need
 from ccbert_hook.history.database import FAULTS, DamageError, is_damage
 from ccbert_hook.history.index_file import Backlog, IndexFile
-from ccbert_hook.history.labels import Labels, labels_of
+from ccbert_hook.history.labels import Blame, blames_within
 from ccbert_hook.history.lookup import Lookup, look_up
-from ccbert_hook.history.past import Index, Past
+from ccbert_hook.history.past import Index, Past, PastCommit
 from ccbert_hook.syntax.code_lines import CodeLines
 from ccbert_hook.text import count, notify
 
@@ -42,10 +42,12 @@ class History:
         found = self._ask(lambda: self._look_up(change, code))
         return self._required(found) if self._need is Need.GATE else found or Lookup(self._fault)
 
-    def labels(self, horizon_days: int) -> tuple[Labels, str]:
-        """Of the tips' history, and what that lacked."""
-        labels = self._required(self._ask(lambda: labels_of(self._past(self._tips), horizon_days)))
-        return labels, self._gaps(self.past(self._tips))
+    def commits(self) -> tuple[list[PastCommit], str]:
+        """Those of the tips' history, and what that lacked."""
+        return self._required(self._ask(lambda: (list((past := self._past(self._tips)).commits()), self._gaps(past))))
+
+    def blames(self, horizon_days: int) -> dict[str, list[Blame]]:
+        return self._required(self._ask(lambda: blames_within(self._past(self._tips), horizon_days)))
 
     def past(self, commit_ids: Sequence[str]) -> Past:
         """Only for a history that may wait."""

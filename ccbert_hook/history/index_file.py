@@ -20,7 +20,7 @@ from ccbert_hook.history.past import Index
 
 # A commit indexes this much itself, as the commit before it is always new. More is left to the background.
 _COMMITS_INDEXED_QUICKLY, _COMMITS_WALKED_QUICKLY = 20, 500
-_SECONDS_TO_WAIT = {Need.NONE: 0.0, Need.GATE: 5}  # for another indexer, which may have hung
+_SECONDS_TO_WAIT = {Need.UNATTENDED: 0.0, Need.GATE: 5}  # for another indexer, which may have hung
 _DAYS_UNUSED_FILES_ARE_KEPT = 30
 _WORN_ANCESTRY_BYTES = 4096
 _OF_THE_COMMIT = ("GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -134,7 +134,8 @@ class IndexFile:
             new, boundary = unknown_commits(self.repository.git, tips, index)
             # Each abandoned commit, as from an amend, leaves a hole in the ancestry of all that follow.
             is_worn = len(bytes(index.past(boundary).ancestry)) > _WORN_ANCESTRY_BYTES
-            if (is_worn and need in (Need.NONE, Need.OVERHAULED)) or (need is Need.OVERHAULED and not index.is_whole()):
+            is_overhaul = need is Need.OVERHAULED
+            if (is_worn and (is_overhaul or need is Need.UNATTENDED)) or (is_overhaul and not index.is_whole()):
                 raise database.DamageError
             index_commits(index, self.repository, new, self.fix_pattern, need)
 
@@ -143,7 +144,7 @@ def _index_in_background(fix_pattern: str, *tips: str) -> None:
     with closing(Repository()) as repository:
         file = IndexFile(repository, json.loads(fix_pattern))
         try:
-            file.update(tips, Need.NONE)
+            file.update(tips, Need.UNATTENDED)
         except Exception as error:  # nobody is watching, so the next report tells of it
             with suppress(OSError):
                 file.failure_log.write_text(str(error) or repr(error), encoding="utf-8", errors="replace")

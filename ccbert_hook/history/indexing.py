@@ -25,10 +25,10 @@ _workers_reader: Reader
 
 
 def index_commits(
-    index: Index, repository: Repository, commit_ids: Sequence[str], fix_pattern: str, need: Need = Need.NONE
+    index: Index, repository: Repository, commit_ids: Sequence[str], fix_pattern: str, need: Need = Need.UNATTENDED
 ) -> None:
     """Parents must come first. If a command waits for it, it uses more cores and shows its progress."""
-    is_quick, is_awaited = need is Need.IF_READY, need not in (Need.NONE, Need.IF_READY)
+    is_quick, is_awaited = need is Need.IF_READY, need not in (Need.UNATTENDED, Need.IF_READY)
     lacks_blobs = len(commit_ids) >= _COMMITS_WORTH_LISTING_BLOBS and any(repository.common_dir.glob(_PROMISES))
     present = frozenset(_present_blobs(repository.git)) if lacks_blobs else None
     new_reader = partial(Reader, repository.git, fix_pattern, present, is_quick)

@@ -18,12 +18,6 @@ class Blame(NamedTuple):
     origins: set[int]  # the culprit's lines; none if only the fix's message points to it
 
 
-class Labels(NamedTuple):
-    commits: list[PastCommit]  # newest first
-    blames: dict[str, list[Blame]]  # within the horizon, by culprit; earliest fix first
-    now: int
-
-
 def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
     """A fix blames the commits that it names, or else the one that wrote most of what it rewrote.
 
@@ -36,12 +30,13 @@ def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
             yield Blame(fix, culprit, next(filter(None, own), set()))
 
 
-def labels_of(past: Past, horizon_days: int) -> Labels:
+def blames_within(past: Past, horizon_days: int) -> dict[str, list[Blame]]:
+    """By culprit, earliest fix first."""
     by_culprit: dict[str, list[Blame]] = {}
     for blame in sorted(blames(past), key=lambda blame: (blame.fix.time, blame.fix.rank)):
         if blame.fix.time - blame.culprit.time <= horizon_days * DAY:
             by_culprit.setdefault(blame.culprit.id, []).append(blame)
-    return Labels(sorted(past.commits(), key=lambda one: (one.time, one.rank), reverse=True), by_culprit, past.time)
+    return by_culprit
 
 
 def rewritten_within(past: Past, horizon_days: int) -> set[int]:

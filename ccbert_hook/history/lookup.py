@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ccbert_hook.git.change import Change, FileChange, Hunk
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.facts import Facts, facts_of
-from ccbert_hook.history.keys import edit_key, key_of, net_edit
+from ccbert_hook.history.keys import NetEdit, edit_key, key_of, net_edit
 from ccbert_hook.history.labels import DAY
 from ccbert_hook.history.past import ANY_FILE, Past, PastCommit, PastEdit
 from ccbert_hook.history.provenance import UNKNOWN, Origins, Version, commit_of
@@ -29,6 +29,7 @@ class Site(NamedTuple):
     language: str
     hunk: Hunk
     code: CodeLines
+    net: NetEdit
     origins: dict[int, int]  # of the old lines that have one, by their index in the hunk
     fixes_here: list[PastEdit]  # those that wrote what it erases, or erased what it writes
     fixes_alike: list[PastEdit]  # in any file: those to a line with the shape of one that it writes
@@ -84,7 +85,7 @@ def _sites(
             recent = [RecentFix(fix.id, fix.subject, fix.number in wrote_here) for fix in fixes]
             recent.sort(key=lambda fix: not fix.same_lines)
             found = list(map(edit, here)), list(map(placed_edit, alike)), recent[:_MAX_RECENT_FIXES]
-            yield Site(file.path, file.language, hunk, code, origins, *found)
+            yield Site(file.path, file.language, hunk, code, net, origins, *found)
 
 
 def _origins(file: FileChange, hunk: Hunk, lines: Origins, past: Past) -> dict[int, int]:

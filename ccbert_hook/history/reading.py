@@ -69,7 +69,6 @@ class _Objects(ObjectReader):
 class Reader:
     def __init__(self, git: Git, fix_pattern: str, present: frozenset[str] | None, is_quick: bool) -> None:
         """`present` holds the blobs of a partial clone, where asking for an absent one costs a process."""
-        self._git = git
         self._fix_pattern = fix_pattern
         self._present = present
         self._allowance = Counter(_QUICK_ALLOWANCE) if is_quick else None
@@ -92,11 +91,11 @@ class Reader:
 
     def _list(self, commit_ids: Sequence[str]) -> list[tuple[Commit, bool]]:
         try:
-            return [(commit, True) for commit in list_commits(self._git, commit_ids, self._present is None)]
+            return [(commit, True) for commit in list_commits(self.objects.git, commit_ids, self._present is None)]
         except GitError:
             return [
                 self._list([commit.id])[0] if has_tree and len(commit_ids) > 1 else (commit, False)
-                for commit, has_tree in list_without_files(self._git, commit_ids)
+                for commit, has_tree in list_without_files(self.objects.git, commit_ids)
             ]
 
     def _read(self, commit: Commit, leniency: Leniency | None) -> Reading:

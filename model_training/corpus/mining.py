@@ -16,7 +16,7 @@ from ccbert_hook.git.revisions import require_head
 from ccbert_hook.history import database
 from ccbert_hook.history.facts import facts_of
 from ccbert_hook.history.indexing import index_commits
-from ccbert_hook.history.labels import Blame, is_usual_size, labels_of, mature_before, rewritten_within
+from ccbert_hook.history.labels import Blame, blames_within, is_usual_size, mature_before, rewritten_within
 from ccbert_hook.history.past import Index, Past, PastCommit
 from ccbert_hook.history.provenance import commit_of
 from model_training.corpus.examples import Example
@@ -48,7 +48,7 @@ def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
         head = require_head(repository.git)
         index_commits(index, repository, unknown_commits(repository.git, [head], index)[0], wanted.fix_pattern)
         past = index.past([head])
-        blames, rewritten = labels_of(past, horizon).blames, rewritten_within(past, horizon)
+        blames, rewritten = blames_within(past, horizon), rewritten_within(past, horizon)
         commits = {commit.id: commit for commit in _chosen(repository, past, wanted)}
         for change in (change for change in repository.commits(list(commits)) if is_usual_size(change.files)):
             commit = commits[change.id]
