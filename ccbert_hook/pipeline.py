@@ -4,38 +4,46 @@ The model and the index are loaded only once a change has something to score.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from itertools import chain
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, cast
 
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history import Need
 from ccbert_hook.model.devices import require_cuda
 from ccbert_hook.policy.settings import Settings
-from ccbert_hook.results import Assessment
+from ccbert_hook.results import Assessment, Candidate
 
 if TYPE_CHECKING:
+    from ccbert_hook.codebase.snapshot import Sources
     from ccbert_hook.helper import Helper
     from ccbert_hook.history.access import History
     from ccbert_hook.model.scoring import Scorer
     from ccbert_hook.policy.verdict import Policy
 
-_Read = TypeVar("_Read")
-_NEEDED_LATER = ("rapidfuzz.distance", "ccbert_hook.findings", "ccbert_hook.policy.verdict")
+_NEEDED_LATER = ("rapidfuzz.distance", "ccbert_hook.findings.undoes_fix", "ccbert_hook.policy.verdict")
 
 
 class Pipeline:
     def __init__(
-        self, settings: Settings, repository: Repository | None = None, tips: Sequence[str] = (), need: Need = Need.NONE
+        self,
+        settings: Settings,
+        repository: Repository | None = None,
+        tips: Sequence[str] = (),
+        need: Need = Need.NONE,
+        may_wait: bool = True,
     ) -> None:
-        """History can be asked about `tips` and their ancestors."""
+        """History can be asked about `tips` and their ancestors. `may_wait` is for the index of words."""
         self.settings = settings
         self._repository = repository
         self._tips = tips
         self._need = need
+        self.finds_slips = True
+        self._may_wait = may_wait
         self._helper: Helper | None = None
+        self._proposed: dict[str, list[Candidate]] = {}  # by the helper
         # What the user asked for by name is checked whether or not there is anything to score.
         if settings.device == "cuda":
             require_cuda()
@@ -45,42 +53,63 @@ class Pipeline:
     def assess(self, changes: Iterable[Change], count: int, policy: "Policy | None" = None) -> Iterator[Assessment]:
         """In order. `count` says how many changes to expect. The policy is the repository's, unless one is given."""
         remaining = iter(changes)
-        while (change := next(remaining, None)) and not change.files:
+        while (change := next(remaining, None)) and not (change.files or change.given_up):
             yield self._unscored(change)
         if not change:
             return
-        from ccbert_hook.findings import find
-        from ccbert_hook.findings.evidence import Evidence
+        from ccbert_hook.findings import undoes_fix
+        from ccbert_hook.findings.slips import ranking
         from ccbert_hook.history.lookup import Lookup
-        from ccbert_hook.policy.verdict import judge, policy_of
+        from ccbert_hook.model.bundle import ranker_for
+        from ccbert_hook.policy.verdict import judge, judge_unscored, policy_of
 
-        scorer, history = self.scorer, self.history
+        scorer, history, ranker = self.scorer, self.history, ranker_for(self.scorer.bundle)
         policy = policy or policy_of(self._repository, scorer.bundle, self.settings, is_learnt=bool(history))
         for encoded in scorer.encode(chain([change], remaining), count):
             change = encoded.change
-            if not change.files:
+            if not (change.files or change.given_up):
                 yield self._unscored(change)
                 continue
-            if history and self._helper and self._helper.steps_left:
-                history.backlog = self._helper.result()
+            if self._helper and self._helper.steps_left:
+                backlog, self._proposed = self._helper.result()
+                if history:
+                    history.backlog = backlog
             lookup = history.look_up(change, [hunk.code for hunk in encoded.hunks]) if history else Lookup()
-            scores = scorer.score(encoded, lookup.facts)
-            findings = find(Evidence(change, lookup, scores, scorer.vector))
-            yield judge(change, lookup, scores, findings, policy)
+            findings = undoes_fix.find(change, lookup)
+            if not change.files:
+                yield judge_unscored(self._unscored(change), findings, policy)
+                continue
+            candidates = self._proposed.pop(change.id) if change.id in self._proposed else self.candidates(change)
+            findings += ranking.find(change, candidates, ranker, [finding.at for finding in findings])
+            yield judge(change, lookup, scorer.score(encoded, lookup.facts), findings, policy)
 
-    def read(self, read: Callable[[], _Read]) -> _Read:
-        """A helper reads, and then indexes, while the model loads. So only it imports pygit2, and only we NumPy."""
+    def read(self, read: Callable[[], list[Change]]) -> list[Change]:
+        """A helper reads, indexes and proposes while the model loads. So only it imports pygit2, and only we NumPy."""
         from concurrent.futures import ThreadPoolExecutor
 
         from ccbert_hook.helper import Helper
 
-        self._helper = helper = Helper([read, self.history.catch_up] if self.history else [read])
+        history, changes = self.history, cache(read)
+
+        def look_around() -> object:
+            backlog = history and history.catch_up()
+            proposed = {change.id: self.candidates(change) for change in changes() if change.files}
+            self._sources.close()
+            return backlog, proposed
+
+        self._helper = helper = Helper([changes, look_around])
         with ThreadPoolExecutor(1) as pool:
             warming = pool.submit(self.scorer.backend)
             for module in _NEEDED_LATER:
                 import_module(module)
             warming.result()
-        return cast(_Read, helper.result())
+        return cast(list[Change], helper.result())
+
+    def candidates(self, change: Change) -> list[Candidate]:
+        from ccbert_hook.codebase.snapshot import Snapshot
+        from ccbert_hook.findings.slips.proposers import candidates_in
+
+        return candidates_in(Snapshot(change, self._sources)) if self.finds_slips else []
 
     def close(self) -> None:
         """A first commit starts the indexer, even if it has no source."""
@@ -89,6 +118,8 @@ class Pipeline:
         is_first = self._repository and not self._repository.state_folder.exists()
         if (is_first or "history" in vars(self)) and self.history:
             self.history.close()
+        if "_sources" in vars(self):
+            self._sources.close()
 
     @cached_property
     def history(self) -> "History | None":
@@ -106,6 +137,14 @@ class Pipeline:
         bundle = load_bundle(self.settings.model_in_force)
         bundle.require_calibration()
         return Scorer(bundle, self.settings.device)
+
+    @cached_property
+    def _sources(self) -> "Sources":
+        from ccbert_hook.codebase.snapshot import Sources
+        from ccbert_hook.codebase.word_index import WordIndex
+
+        repository = self._repository
+        return Sources(repository, WordIndex(repository, self._may_wait) if repository else None)
 
     def _unscored(self, change: Change) -> Assessment:
         return Assessment(change.id, change.subject, change.skipped, history=self._need is not Need.NONE)

@@ -31,7 +31,6 @@ class Kind(NamedTuple):
     name: str
     description: str
     headline: str  # of a change that has it
-    check: str  # what to make sure of; it may name the `{commit}`
 
 
 class Place(NamedTuple):
@@ -51,8 +50,22 @@ class Finding(NamedTuple):
     related: Sequence[Place] = ()
     commit: str | None = None
     subject: str | None = None
-    path: str | None = None  # the other file that it speaks of
-    fix: Hunk | None = None  # to be shown
+    repair: Hunk | None = None  # from the code as it is, to what was probably meant
+    evidence: str = ""  # the line at the first related place
+
+    @property
+    def stands_alone(self) -> bool:
+        """It is shown by its repair, and not inside its hunk."""
+        return self.hunk is None or self.commit is None
+
+
+class Candidate(NamedTuple):
+    """A finding, if the ranker lets it through. Its features tell only of related code, never of the change's size."""
+
+    finding: Finding
+    claim: str  # of the candidates that make one claim, at most one is right
+    features: dict[str, float]
+    terms: list[str]  # words, each of which the ranker has a weight for
 
 
 class RecentFix(NamedTuple):
@@ -84,11 +97,10 @@ class ScoredHunk:
     risk: float
     focus: int  # index of the line to read first
     unfix: float | None = None  # None, like `size_factor`, from a model fine-tuned on commit labels
-    unfix_evidence: float = 0.0
     size_factor: float | None = None  # the model's hazard, over that which size alone gives
     file_record: FileRecord | None = None  # where history, more than the code, is behind that factor
     line_shares: dict[int, float] = field(default_factory=dict)  # of its risk, by the index of each written line
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # but those that stand alone
     recent_fixes: list[RecentFix] = field(default_factory=list)
     dismissed_share: float = 0.0  # of its code
 
@@ -133,13 +145,15 @@ class Assessment:
         return self.risk_level.reaches(Level.ELEVATED)
 
     @property
-    def findings_outside_hunks(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.hunk is None]
+    def findings_alone(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.stands_alone]
 
     @property
     def worth_showing(self) -> list[ScoredHunk]:
         """The hunks behind the warning: those with findings, and then the riskiest."""
-        positions = dict.fromkeys(finding.hunk for finding in self.findings if finding.hunk is not None)
+        positions = dict.fromkeys(
+            finding.hunk for finding in self.findings if finding.hunk is not None and not finding.stands_alone
+        )
         least = _SHARE_OF_TOP_RISK * max((hunk.open_risk for hunk in self.hunks), default=0)
         risky = (hunk for hunk in self.hunks if self.is_risky and hunk.open_risk >= least and not hunk.findings)
         return [*(self.hunks[at] for at in positions), *sorted(risky, key=lambda hunk: -hunk.open_risk)]

@@ -9,11 +9,12 @@ from model_training.cli.evaluating import evaluate
 from model_training.cli.finetuning import finetune
 from model_training.cli.measuring import predict, reproduce
 from model_training.cli.pretraining import corpus, pretrain
+from model_training.cli.ranking import slips
 from model_training.cli.rebuilding import rebuild
 
 
 @click.group(
-    commands=[corpus, pretrain, finetune, predict, evaluate, rebuild, reproduce, continual, adapt, export],
+    commands=[corpus, pretrain, finetune, predict, evaluate, rebuild, reproduce, continual, adapt, export, slips],
     context_settings={"show_default": True},
 )
 def cli() -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from ccbert_hook.backtest import metrics
 from ccbert_hook.backtest.metrics import Curve, Estimate, Metric
 from ccbert_hook.backtest.replay import Replay
-from ccbert_hook.findings import KINDS
+from ccbert_hook.findings.kinds import KINDS
 from ccbert_hook.history.past import PastCommit
 from ccbert_hook.model.risk import Floats
 from ccbert_hook.policy.levels import MIN_BUGGY, SCORED_LEVELS, Levels, Sample

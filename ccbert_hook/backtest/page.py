@@ -15,7 +15,7 @@ from ccbert_hook.backtest import wording
 from ccbert_hook.backtest.comparison import Backtest, Case
 from ccbert_hook.backtest.metrics import Curve
 from ccbert_hook.backtest.replay import Replay
-from ccbert_hook.findings import KINDS
+from ccbert_hook.findings.kinds import KINDS
 from ccbert_hook.report.warning import render_warning
 from ccbert_hook.results import Assessment
 from ccbert_hook.text import cite, printable

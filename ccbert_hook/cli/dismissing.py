@@ -8,15 +8,17 @@ from pathlib import Path
 import click
 
 from ccbert_hook.errors import CcbertError
-from ccbert_hook.findings import KINDS
+from ccbert_hook.findings import undoes_fix
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.repository import Repository
+from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy import dismissals
+from ccbert_hook.policy.settings import Settings
 from ccbert_hook.results import hunk_id
 from ccbert_hook.text import printable
 
 _Stored = dict[Path, list[dismissals.Dismissal]]
-_COMMITS_SEARCHED = 300
+_COMMITS_SEARCHED, _COMMITS_SEARCHED_FOR_SLIPS = 300, 30
 
 
 @click.command()
@@ -74,15 +76,19 @@ def _add(repository: Repository, stored: _Stored, wanted: list[str], shared: boo
 
 
 def _places(repository: Repository, wanted: set[str]) -> dict[str, tuple[str, int]]:
-    """The path, and the number of edited lines, of each hunk that can be found."""
+    """The path of each warning that can be found, and for a hunk the number of its edited lines."""
     places: dict[str, tuple[str, int]] = {}
-    for change in _recent_changes(repository):
-        for file in change.files:
-            for hunk in file.hunks:
-                ids = {hunk_id(file.path, hunk, kind=kind) for kind in ("", *(kind.name for kind in KINDS))}
-                places |= dict.fromkeys(ids & wanted, (file.path, len(hunk.edited_lines())))
-        if len(places) == len(wanted):
-            break
+    with closing(Pipeline(Settings(), repository)) as pipeline:
+        for age, change in enumerate(_recent_changes(repository)):
+            for file in (file for part in (change, *change.given_up) for file in part.files):
+                for hunk in file.hunks:
+                    ids = {hunk_id(file.path, hunk, kind=kind) for kind in ("", undoes_fix.KIND.name)}
+                    places |= dict.fromkeys(ids & wanted, (file.path, len(hunk.edited_lines())))
+            if len(places) < len(wanted) and age <= _COMMITS_SEARCHED_FOR_SLIPS:
+                slips = (candidate.finding for candidate in pipeline.candidates(change))
+                places |= {slip.id: (slip.at.path, 0) for slip in slips if slip.id in wanted}
+            if len(places) == len(wanted):
+                break
     return places
 
 

@@ -41,6 +41,7 @@ def learn(index_only: bool, **flags: Any) -> None:
         if caveat:
             print(_REMEDIES[caveat])
         if not index_only:
+            pipeline.finds_slips = False  # levels are of risk alone
             replay = Replay(pipeline, repository, history, head)
             sample = replay.known_at([head]).sample(replay.risks)
             sample.save(repository.state_folder, pipeline.scorer.bundle)

@@ -55,9 +55,9 @@ def check(hook: bool, push: bool, format: str, verbose: bool, no_history: bool, 
             return _scan(run, repository, f"{start}..{end}", squash=False)
         listed = repository.staged_entries()
         with run.pipeline(listed.parents, Need.IF_READY) as pipeline:
-            read = partial(repository.read, listed)
-            change = pipeline.read(read) if repository.names_source(listed) else read()
-            return run.report(pipeline, [change], 1, text_report.print_staged)
+            has_source = repository.names_source(listed)
+            changes = pipeline.read(lambda: [repository.read(listed)]) if has_source else [repository.read(listed)]
+            return run.report(pipeline, changes, 1, text_report.print_staged)
 
 
 @click.command()
@@ -97,8 +97,9 @@ class _Run(NamedTuple):
     hook: bool = False
 
     def pipeline(self, tips: Sequence[str], need: Need) -> "closing[Pipeline]":
+        may_wait = self.settings.is_gate or need is not Need.IF_READY
         need = Need.NONE if self.no_history else Need.GATE if self.settings.is_gate else need
-        return closing(Pipeline(self.settings, self.repository, tips, need))
+        return closing(Pipeline(self.settings, self.repository, tips, need, may_wait))
 
     def report(self, pipeline: Pipeline, changes: Iterable[Change], count: int, print_text: _PrintText) -> int:
         gate, assessed = Gate(self.settings.fail_on), pipeline.assess(changes, count)

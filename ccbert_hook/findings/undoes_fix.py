@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
 
-from ccbert_hook.findings.evidence import Evidence
-from ccbert_hook.git.change import CONTEXT
+from ccbert_hook.git.change import CONTEXT, Change
 from ccbert_hook.history.keys import NetEdit, net_edit
-from ccbert_hook.history.lookup import Site
+from ccbert_hook.history.lookup import Lookup, Site
 from ccbert_hook.history.past import PastEdit
-from ccbert_hook.model.risk import SMALL_CHANGE_HUNKS
 from ccbert_hook.results import Finding, Kind, finding_in, place_in
 from ccbert_hook.syntax.code_lines import code_lines
 from ccbert_hook.syntax.reformatting import changed_runs
@@ -21,13 +19,12 @@ KIND = Kind(
     "undoes-fix",
     "An edit that takes out what a fix put in, or puts back what it took out.",
     "it undoes an earlier fix",
-    "that the bug stays fixed; `git show {commit}` shows the fix.",
 )
 _MESSAGES = {(True, False): "It takes out what {} put in.", (False, True): "It puts back what {} took out."}
 _MAX_RELATED = 10
-# Refactoring often undoes some incidental part of a large fix, so enough of the fix must go.
-_SHARE_OF_FIX, _SHARE_OF_FIX_IN_SMALL_CHANGE = 0.5, 0.2
-_MAX_HUNKS_FOR_LOOSE_MATCHES = 8
+# Refactoring often undoes some incidental part of a large fix, so amid other edits more of the fix must go.
+_SHARE_OF_FIX, _SHARE_OF_FIX_ALONE = 0.5, 0.2
+_NEARBY_LINES, _MAX_ERASED_NEARBY = 20, 12
 # Likeness of two lines, in percent.
 _SAME_LINE_EDITED, _NEARLY_THE_SAME = 70, 90
 
@@ -50,8 +47,15 @@ class _Rewriting(NamedTuple):
     erased: set[str]
 
 
-def find(evidence: Evidence) -> Iterator[Finding]:
-    sites = evidence.lookup.sites
+def find(change: Change, lookup: Lookup) -> list[Finding]:
+    """A fix is never held against the amend that replaces it."""
+    found = [finding for finding in _findings(lookup.sites) if finding.commit != change.amends]
+    named = {(finding.commit, finding.at.path) for finding in found}
+    lost = (finding for sites in lookup.given_up for finding in _findings(sites))
+    return found + [one._replace(hunk=None) for one in lost if (one.commit, one.at.path) not in named]
+
+
+def _findings(sites: Sequence[Site]) -> Iterator[Finding]:
     undoings = undone_fixes(sites)
     places = {at: place_in(sites[at].path, sites[at].hunk, one.focus(sites[at])) for at, one in undoings.items()}
     for position, undoing in undoings.items():
@@ -60,7 +64,9 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         message = message.format(cite(fix.id, fix.subject))
         others = [places[at] for at, other in undoings.items() if other.edit.commit == fix and at != position]
         finding = finding_in(KIND, position, site.path, site.hunk, undoing.focus(site), message)
-        yield finding._replace(related=others[:_MAX_RELATED], commit=fix.id, subject=fix.subject)
+        yield finding._replace(
+            related=others[:_MAX_RELATED], commit=fix.id, subject=fix.subject, repair=site.hunk.reversed()
+        )
 
 
 def undone_fixes(sites: Sequence[Site]) -> dict[int, Undoing]:
@@ -69,30 +75,51 @@ def undone_fixes(sites: Sequence[Site]) -> dict[int, Undoing]:
         Counter(site.code.code[index] for site in sites for index in site.code.written),
         {site.code.code[index] for site in sites for index in site.code.erased},
     )
-    is_large = len(sites) > _MAX_HUNKS_FOR_LOOSE_MATCHES
     found = [
         (position, undoing)
         for position, site in enumerate(sites)
-        for edit in site.fixes_here
-        if (undoing := _compare(site, edit, rewriting)) and (undoing.is_exact or (edit.commit.is_fix and not is_large))
+        for edit in (*site.fixes_here, *site.fixes_moved_here)
+        if (undoing := _compare(site, edit, rewriting))
+        and (undoing.is_exact or (edit.commit.is_fix and not _is_amid_rewriting(site, sites, undoing, rewriting)))
     ]
     undone: Counter[int] = Counter()  # lines, by fix
     for _, (edit, taken_out, put_back, is_exact) in found:
         undone[edit.commit.number] += edit.lines if is_exact else len(taken_out + put_back)
-    needed = _SHARE_OF_FIX_IN_SMALL_CHANGE if len(sites) <= SMALL_CHANGE_HUNKS else _SHARE_OF_FIX
     found.sort(key=lambda pair: (pair[0], pair[1].is_exact, pair[1].edit.commit.rank, pair[1].edit.id))  # surest last
-    return {at: one for at, one in found if undone[one.edit.commit.number] >= needed * one.edit.lines_of_fix}
+    return {
+        at: one
+        for at, one in found
+        if undone[one.edit.commit.number] / max(one.edit.lines_of_fix, 1)
+        >= (_SHARE_OF_FIX if _erased_nearby(sites[at], sites, one, rewriting) else _SHARE_OF_FIX_ALONE)
+    }
+
+
+def _is_amid_rewriting(site: Site, sites: Sequence[Site], undoing: Undoing, rewriting: _Rewriting) -> bool:
+    return _erased_nearby(site, sites, undoing, rewriting) > _MAX_ERASED_NEARBY
+
+
+def _erased_nearby(site: Site, sites: Sequence[Site], undoing: Undoing, rewriting: _Rewriting) -> int:
+    """Other lines whose code is gone. Only near ones count, so that unrelated edits hide nothing."""
+    start, end = site.hunk.new_start - _NEARBY_LINES, site.hunk.new_start + site.hunk.new_lines + _NEARBY_LINES
+    near = (one for one in sites if one.path == site.path and start - one.hunk.new_lines <= one.hunk.new_start <= end)
+    gone = sum(one.code.code[index] not in rewriting.written for one in near for index in one.code.erased)
+    return max(gone - len(undoing.taken_out), 0)
 
 
 def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | None:
     code, text = site.code, site.code.code
     fix_code = code_lines(edit.hunk, edit.language)
     fix = net_edit(edit.hunk, fix_code, edit.language)
-    if not _is_same_place(site, edit, fix):
+    has_moved_here = edit in site.fixes_moved_here
+    if not (has_moved_here or _is_same_place(site, edit, fix)):
         return None
     fix_wrote = {fix_code.code[index] for index in fix_code.written}
     fix_erased = {fix_code.code[index] for index in fix_code.erased} - fix_wrote
-    taken_out = [index for index in code.erased if site.origins.get(index) in edit.written]
+    taken_out = [
+        index
+        for index in code.erased
+        if (text[index] in fix_wrote if has_moved_here else site.origins.get(index) in edit.written)
+    ]
     put_back = [
         index
         for index in code.written
@@ -111,9 +138,10 @@ def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | Non
     if is_restored and is_mostly_old_code and (gone or not edit.written):
         return Undoing(edit, gone, put_back, False)
     replaced = {index for run in changed_runs(site.hunk) if not set(run).isdisjoint(code.written) for index in run}
+    all_gone = sum(text[index] not in rewriting.written for index in code.erased)
     is_deleted = (
         gone == taken_out
-        and 2 * len(gone) >= len(code.erased) > 0  # or it went with the code that it protected
+        and 2 * len(gone) >= all_gone > 0  # or it went with the code that it protected
         and not (fix_erased and len(gone) >= len(edit.written))  # or the faulty code itself is gone
         and replaced.isdisjoint(gone)
         and all(_likeness(text[index], rewriting.written) < _SAME_LINE_EDITED for index in gone)

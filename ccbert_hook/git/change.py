@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import groupby
 from typing import NamedTuple
 
 from ccbert_hook.git.listing import Entry
 
 ADDED, REMOVED, CONTEXT = "+", "-", " "
 CONTEXT_LINES = 3
+_OPPOSITES = {ADDED: REMOVED, REMOVED: ADDED, CONTEXT: CONTEXT}
 
 
 class Reason(StrEnum):
@@ -83,6 +85,15 @@ class Hunk:
         """Their indexes, without blank ones, which diffs are free to put at either end."""
         return [index for index, line in enumerate(self.lines) if line.origin != CONTEXT and line.text.strip()]
 
+    def reversed(self) -> "Hunk":
+        """The edit that undoes it, in the new file."""
+        lines: list[Line] = []
+        for _, run in groupby(self.lines, key=lambda line: line.origin == CONTEXT):
+            lines += sorted(
+                (Line(_OPPOSITES[origin], text) for origin, text in run), key=lambda line: line.origin == ADDED
+            )
+        return Hunk(self.new_start, self.new_start, lines)
+
     def new_line_number(self, index: int) -> int:
         """Where `lines[index]` is in the new file; for a removed line, where it would be."""
         return max(self.new_start, 1) + sum(line.origin != REMOVED for line in self.lines[:index])
@@ -108,4 +119,5 @@ class Change:
     skipped: list[Skipped] = field(default_factory=list)
     parents: list[str] = field(default_factory=list)  # a patch has none, and no entries
     entries: list[Entry] = field(default_factory=list)
+    given_up: list["Change"] = field(default_factory=list)  # by a merge, of each parent
     amends: str | None = None  # that commit is part of the change, and not of its past

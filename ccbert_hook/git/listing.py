@@ -58,6 +58,11 @@ def list_between(git: Git, base: str, tip: str) -> list[Entry]:
     return _entries(_run_diff(git, "diff-tree", "-r", base, tip, "--"))
 
 
+def list_without_renames(git: Git, base: str, tip: str) -> list[Entry]:
+    """It reads no blob."""
+    return _entries(git.run("diff-tree", *_RAW, "-r", "--no-renames", base, tip, "--"))
+
+
 def list_commits(git: Git, commit_ids: Sequence[str], edited_renames: bool = True) -> Iterator[Commit]:
     """The commits in the order given. A merge lists only the files that differ from every parent."""
     args = ("--stdin", "-r", "-c", "--combined-all-paths", "--root", "--always", "--encoding=UTF-8", _COMMIT_FORMAT)

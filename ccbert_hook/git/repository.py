@@ -13,6 +13,7 @@ from ccbert_hook.git.change import Change, Reason, Skipped
 from ccbert_hook.git.classify import ALL_TEXT, SOURCE, Scope
 from ccbert_hook.git.files import assemble, read_files, reason_by_entry
 from ccbert_hook.git.listing import Entry, list_between, list_commits, list_staged
+from ccbert_hook.git.merges import given_up
 from ccbert_hook.git.operations import find_work_tree, is_amending, merge_heads, picked_range
 from ccbert_hook.git.process import Git, GitError, ObjectReader
 from ccbert_hook.storage import share_like
@@ -84,7 +85,7 @@ class Repository:
         if self.top is None:
             raise CcbertError("a bare repository has nothing staged; use `ccbert-hook scan` on its commits.")
         head = self.git.find_commit("HEAD")
-        entries = list_staged(self.git, head or self._empty_tree())
+        entries = list_staged(self.git, head or self.empty_tree())
         other_parents, listed = merge_heads(self._git_dir), entries
         has_source = any(not reason_by_entry(entry, self.scope) for entry in entries)
         for other_parent in other_parents:
@@ -112,12 +113,12 @@ class Repository:
                 yield self.read(Change(commit.id, commit.subject, parents=commit.parents, entries=commit.entries))
 
     def between(self, base: str | None, tip: str, subject: str) -> Change:
-        entries = list_between(self.git, base or self._empty_tree(), tip)
+        entries = list_between(self.git, base or self.empty_tree(), tip)
         return self.read(Change(tip, subject, parents=[base] if base else [], entries=entries))
 
     def _beside_picked(self, entries: list[Entry], base: str | None, tip: str) -> Iterator[Entry]:
         """The files that may have edits of the user's own. Being as in the tip is no sign: that lacks later fixes."""
-        picked = {entry.path: entry for entry in list_between(self.git, base or self._empty_tree(), tip)}
+        picked = {entry.path: entry for entry in list_between(self.git, base or self.empty_tree(), tip)}
         their_names = {entry.path: entry.old_paths[0] for entry in list_staged(self.git, tip)}
         for entry in entries:
             if not (theirs := picked.get(their_names.get(entry.path, entry.path))):
@@ -131,7 +132,8 @@ class Repository:
         paths = [] if scope is ALL_TEXT else [one.path for one in listed.entries if not reason_by_entry(one, scope)]
         marked = marked_in_index(self.git, paths) if listed.id == STAGED else self._attributes.marked(listed.id, paths)
         read = assemble(listed.id, listed.subject, read_files(listed.entries, marked, self.objects, self.scope))
-        return replace(listed, files=read.files, skipped=read.skipped + listed.skipped)
+        lost = given_up(listed, listed.id == STAGED, self.objects, scope) if len(listed.parents) == 2 else ()
+        return replace(listed, files=read.files, skipped=read.skipped + listed.skipped, given_up=list(lost))
 
-    def _empty_tree(self) -> str:
+    def empty_tree(self) -> str:
         return self.git.lines("hash-object", "-t", "tree", "--stdin")[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-FORMAT = 3  # also stands for the rules that fill the tables
+FORMAT = 4  # also stands for the rules that fill the tables
 _SCHEMA = """
 CREATE TABLE inputs (key INTEGER NOT NULL);  -- of the shallow boundary and the grafts
 CREATE TABLE commits (

@@ -2,14 +2,13 @@
 
 import json
 import math
-import os
 import sys
 import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
-from subprocess import DEVNULL, Popen
 from typing import NamedTuple
 
+from ccbert_hook.git.background import give_way, start_in_background
 from ccbert_hook.git.listing import TooFarError, unknown_commits
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history import Need, database
@@ -23,7 +22,6 @@ _COMMITS_INDEXED_QUICKLY, _COMMITS_WALKED_QUICKLY = 20, 500
 _SECONDS_TO_WAIT = {Need.UNATTENDED: 0.0, Need.GATE: 5}  # for another indexer, which may have hung
 _DAYS_UNUSED_FILES_ARE_KEPT = 30
 _WORN_ANCESTRY_BYTES = 4096
-_OF_THE_COMMIT = ("GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_PREFIX", "GIT_COMMON_DIR")
 
 
 class Backlog(NamedTuple):
@@ -85,14 +83,10 @@ class IndexFile:
             return is_held
 
     def update_in_background(self, tips: Sequence[str]) -> None:
-        """It shares no pipe, terminal or work tree with the hook, so nothing that waits for the hook waits for it."""
         with self.lock() as is_free:
             if not is_free:
                 return
-        folder = self.repository.common_dir
-        env = {name: os.environ[name] for name in os.environ.keys() - _OF_THE_COMMIT} | {"GIT_DIR": str(folder)}
-        command = [sys.executable, "-P", "-m", __name__, json.dumps(self.fix_pattern), *tips]
-        Popen(command, cwd=folder, env=env, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True)
+        start_in_background(self.repository.common_dir, __name__, json.dumps(self.fix_pattern), *tips)
 
     def in_memory(self, tips: Sequence[str], may_copy: bool) -> Index:
         """For when the file cannot be brought up to date. It starts from whatever can be read of it."""
@@ -151,6 +145,5 @@ def _index_in_background(fix_pattern: str, *tips: str) -> None:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "nice"):
-        os.nice(19)
+    give_way()
     _index_in_background(*sys.argv[1:])

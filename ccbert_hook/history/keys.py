@@ -1,12 +1,17 @@
 """The hashes by which the index finds files, lines and edits."""
 
 import hashlib
+from bisect import bisect_left
+from collections.abc import Iterable
 from itertools import takewhile
 from typing import NamedTuple
 
-from ccbert_hook.git.change import ADDED, REMOVED, Hunk
+from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.git.languages import INDENTATION_IS_SYNTAX
 from ccbert_hook.syntax.code_lines import CodeLines
+
+MENDED, FAULTY = "mended", "faulty"  # a passage, as a fix left it or found it
+_TELLING_CHARACTERS = 30
 
 
 class NetEdit(NamedTuple):
@@ -35,6 +40,22 @@ def net_edit(hunk: Hunk, code: CodeLines, language: str) -> NetEdit:
     old, new = old[len(above) :], new[len(above) :]
     below = _shared_start(old[::-1], new[::-1])[::-1]
     return NetEdit(above, old[: len(old) - len(below)], new[: len(new) - len(below)], below)
+
+
+def passage_keys(hunk: Hunk, code: CodeLines, indexes: Iterable[int], role: str) -> dict[int, int]:
+    """Of each of those edited lines together with its neighbours, which is how code is known after it has moved."""
+    keys = {}
+    sides = {
+        origin: [at for at, line in enumerate(hunk.lines) if line.origin in (origin, CONTEXT) and code.code[at]]
+        for origin in (ADDED, REMOVED)
+    }
+    for index in indexes:
+        side = sides[hunk.lines[index].origin]
+        at = bisect_left(side, index)
+        texts = [code.code[one] for one in side[max(at - 1, 0) : at + 2]]
+        if len(texts) > 1 and sum(map(len, texts)) >= _TELLING_CHARACTERS:
+            keys[index] = key_of(role, *texts)
+    return keys
 
 
 def key_of(*parts: str) -> int:

@@ -13,7 +13,6 @@ from ccbert_hook.git.change import Hunk, Line
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.keys import key_of
 from ccbert_hook.history.provenance import UNKNOWN, Ancestry, Origins, Provenance, Version, commit_of, unpack
-from ccbert_hook.results import Place
 
 ANY_FILE = 0
 RANK_TIE_BITS = 32  # a rank is the commit's depth, with the start of its hash to break ties
@@ -43,7 +42,6 @@ class PastEdit(NamedTuple):
     around: set[int]  # the origins of those lines and their neighbours, looking through ignored commits
     lines: int  # written and erased, in this hunk and in the whole fix
     lines_of_fix: int
-    place: Place | None = None  # where its lines are now
 
 
 class Index:
@@ -146,11 +144,10 @@ class Past:
         commit = self.index.commit(number)
         return PastEdit(edit_id, commit, file, os.fsdecode(path), language, hunk, written, around, *sizes)
 
-    def place_of(self, edit: PastEdit) -> Place | None:
-        """None once its lines are gone."""
-        version, written = self.newest_version(edit.file), set(edit.written)
-        origins = enumerate(self.index.provenance.origins(version) or (), start=1)
-        return version and next((Place(version.path, line) for line, origin in origins if origin in written), None)
+    def has_left_its_place(self, edit: PastEdit) -> bool:
+        """Whether most of the lines in and around it are gone from its file."""
+        now = set(map(self.true_origin, self.index.provenance.origins(self.newest_version(edit.file)) or ()))
+        return now.isdisjoint(edit.written) and 2 * len(now & edit.around) <= len(edit.around)
 
     def edits_that_wrote(self, origins: Iterable[int]) -> set[int]:
         wanted = set(origins) - {UNKNOWN}

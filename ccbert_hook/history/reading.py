@@ -11,17 +11,15 @@ from ccbert_hook.git.files import MAX_LINE_CHARACTERS, read_versions, reason_by_
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.git.listing import Commit, Entry, TooFarError, list_commits, list_without_files
 from ccbert_hook.git.process import Git, GitError, GitObject, ObjectReader
-from ccbert_hook.history.fixes import Purpose, is_revert, purpose_of
-from ccbert_hook.history.keys import edit_key, key_of, net_edit
+from ccbert_hook.history.fixes import Purpose, purpose_of
+from ccbert_hook.history.keys import FAULTY, MENDED, edit_key, key_of, net_edit, passage_keys
 from ccbert_hook.history.provenance import TRIVIAL, WRITTEN, Splice
-from ccbert_hook.history.shapes import faulty_lines
 from ccbert_hook.syntax.code_lines import CodeLines, code_lines
 from ccbert_hook.syntax.reformatting import Leniency, reformatting
 
 IGNORE_FILE = ".git-blame-ignore-revs"
 _MAX_FIX_FILES, _MAX_FIX_REMOVED_LINES = 10, 100  # larger fixes blame too widely
 _MAX_FIX_HUNK_LINES = 300
-_MAX_TELLING_HUNKS = 3
 _CACHED_BLOBS = 128
 _MAX_LINES_TRACED = 50_000  # a longer file is a table, and takes seconds to compare
 # What a waiting commit can afford to have read. Past any of these, a quick reader raises TooFarError.
@@ -32,7 +30,7 @@ class FixEdit(NamedTuple):
     position: int  # among the file's hunks
     hunk: Hunk
     keys: set[int]  # what a later hunk that undoes it is found by
-    shape_keys: set[int]  # the same for one, in any file, that repeats the bug
+    passages: set[int]  # the same in any file, for code that has moved since
 
 
 @dataclass(slots=True)
@@ -132,8 +130,9 @@ class Reader:
                 net = net_edit(hunk, lines, source.language)
                 if "".join(net.old) != "".join(net.new):
                     keys = {edit_key(net.new, net.old), *(key_of(lines.code[index]) for index in lines.erased)}
-                    shapes = set(faulty_lines(hunk, lines) if _fits(hunk) else ())
-                    source.fix_edits.append(FixEdit(position, hunk, keys, shapes))
+                    mended = passage_keys(hunk, lines, lines.written, MENDED)
+                    passages = {*mended.values(), *passage_keys(hunk, lines, lines.erased, FAULTY).values()}
+                    source.fix_edits.append(FixEdit(position, hunk, keys, passages))
         return source
 
 
@@ -141,12 +140,8 @@ def _keep_telling_edits(fix: Reading) -> None:
     sources = fix.sources.values()
     removed = sum(source.removed_lines for source in sources)
     is_small = len(sources) <= _MAX_FIX_FILES and removed <= _MAX_FIX_REMOVED_LINES
-    # In a fix of many hunks most are not the bug, and a revert does not say where the bug was.
-    is_brief = sum(len(source.fix_edits) for source in sources) <= _MAX_TELLING_HUNKS
-    shows_the_bug = fix.is_fix and is_brief and not is_revert(fix.commit.subject)
     for source in sources:
-        kept = (edit for edit in source.fix_edits if is_small and _fits(edit.hunk))
-        source.fix_edits = [edit if shows_the_bug else edit._replace(shape_keys=set()) for edit in kept]
+        source.fix_edits = [edit for edit in source.fix_edits if is_small and _fits(edit.hunk)]
 
 
 def _fits(hunk: Hunk) -> bool:

@@ -97,7 +97,7 @@ class Recorder:
     def _add_edits(
         self, number: int, file: int, path: str, source: FileEdits, old: Origins, replacements: Sequence[Replacement]
     ) -> None:
-        for position, hunk, keys, shape_keys in source.fix_edits:
+        for position, hunk, keys, passages in source.fix_edits:
             splice = source.splices[0][position]
             _, _, new_side = replacements[position]
             written = [origin for origin in new_side if commit_of(origin) == number]
@@ -106,7 +106,7 @@ class Recorder:
             text = json.dumps((hunk.old_start, hunk.new_start, hunk.lines), separators=(",", ":"))
             row = (number, file, os.fsencode(path), source.language, text, *map(pack, (written, erased, nearby)))
             edit_id = self._database.execute("INSERT INTO edits VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid
-            rows = [(file, key, edit_id) for key in keys] + [(ANY_FILE, key, edit_id) for key in shape_keys]
+            rows = [(file, key, edit_id) for key in keys] + [(ANY_FILE, key, edit_id) for key in passages]
             self._database.executemany("INSERT INTO edit_keys VALUES (?, ?, ?)", rows)
 
     def _add_ignore_list(self, number: int, rank: int, blob_id: str, before: Past) -> None:

@@ -16,12 +16,15 @@ from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.config import Architecture, Calibration, Task
 from ccbert_hook.model.measures import MEASURES
 from ccbert_hook.model.network import Shapes, classifier_shapes, counts_read, defect_head_shapes, encoder_shapes
+from ccbert_hook.model.ranker import FORMAT as RANKER_FORMAT
+from ccbert_hook.model.ranker import Ranker
 from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import ADAPTED_FOLDER, write_atomically
 
 FORMAT = 3
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
+_RANKER = "ranker.safetensors"
 _NUMPY_KINDS = {"U": "<u", "I": "<i", "F": "<f"}
 
 
@@ -36,6 +39,7 @@ class Bundle:
     task: Task | None = None  # set when a classifier of whole changes takes the place of the hook's heads
     history_calibration: Calibration | None = None  # set when it has the heads that read history
     landmarks: dict[str, str] = field(default_factory=dict)  # repository -> some of its commits, to know it by
+    ranker: Ranker | None = None  # None: the shipped one
 
     @property
     def shapes(self) -> Shapes:
@@ -58,6 +62,8 @@ class Bundle:
         import safetensors.numpy
 
         files = {_WEIGHTS: safetensors.numpy.save(self.weights), _VOCABULARY: self.vocabulary.definition.encode()}
+        if self.ranker:
+            files[_RANKER] = safetensors.numpy.save(self.ranker.arrays())
         config = {
             "format": FORMAT,
             "name": self.name,
@@ -65,6 +71,7 @@ class Bundle:
             "architecture": asdict(self.architecture),
             "calibration": self.calibration and asdict(self.calibration),
             "history_calibration": self.history_calibration and asdict(self.history_calibration),
+            "ranker": self.ranker and self.ranker.settings(),
             "crc32": {name: zlib.crc32(content) for name, content in files.items()},
             "seen": self.seen,
             "landmarks": self.landmarks,
@@ -86,18 +93,18 @@ def load_bundle(folder: Path | None = None) -> Bundle:
         raise _damaged(folder, f"{_CONFIG} is not valid") from error
 
 
+def ranker_for(bundle: Bundle) -> Ranker:
+    if ranker := bundle.ranker or _ranker(SHIPPED, json.loads(_content(SHIPPED, _CONFIG))):
+        return ranker
+    raise _damaged(SHIPPED, "it has no ranker")
+
+
 def _read(folder: Path) -> Bundle:
-    for name in (_CONFIG, _WEIGHTS, _VOCABULARY):
-        if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
-            raise _damaged(folder, f"{name} cannot be read")
-    config = json.loads((folder / _CONFIG).read_bytes())
+    config = json.loads(_content(folder, _CONFIG))
     if config["format"] != FORMAT:
         remedy = "upgrade ccbert-hook" if config["format"] > FORMAT else "train it again"
         raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; {remedy}.")
-    files = {name: (folder / name).read_bytes() for name in (_WEIGHTS, _VOCABULARY)}
-    for name, content in files.items():
-        if zlib.crc32(content) != config["crc32"][name]:
-            raise _damaged(folder, f"{name} fails its checksum")
+    files = {name: _content(folder, name, config["crc32"][name]) for name in (_WEIGHTS, _VOCABULARY)}
     architecture = Architecture(**config["architecture"])
     plain, with_history = (
         None if numbers is None else Calibration(**{key: float(value) for key, value in numbers.items()})
@@ -105,12 +112,40 @@ def _read(folder: Path) -> Bundle:
     )
     weights, vocabulary = arrays_in(files[_WEIGHTS]), Vocabulary(files[_VOCABULARY].decode())
     task, seen, marks = config["task"], dict(config["seen"]), dict(config.get("landmarks", {}))
-    bundle = Bundle(str(config["name"]), architecture, vocabulary, weights, plain, seen, task, with_history, marks)
+    bundle = Bundle(
+        str(config["name"]),
+        architecture,
+        vocabulary,
+        weights,
+        plain,
+        seen,
+        task,
+        with_history,
+        marks,
+        _ranker(folder, config),
+    )
     if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
         raise _damaged(folder, f"{_WEIGHTS} does not match {_CONFIG}")
     if plain and not task and any(map(gt, counts_read(weights), (len(MEASURES), len(FACTS)))):
         raise CcbertError(f"the model in {folder} reads inputs that this release lacks; upgrade ccbert-hook.")
     return bundle
+
+
+def _ranker(folder: Path, config: dict[str, Any]) -> Ranker | None:
+    if not (settings := config.get("ranker")):
+        return None
+    if settings["format"] != RANKER_FORMAT:
+        raise CcbertError(f"the model in {folder} has a ranker of format {settings['format']}; upgrade ccbert-hook.")
+    return Ranker.of(settings, arrays_in(_content(folder, _RANKER, config["crc32"][_RANKER])))
+
+
+def _content(folder: Path, name: str, checksum: int | None = None) -> bytes:
+    if not (folder / name).is_file():  # a clone's link to a device would never stop giving bytes
+        raise _damaged(folder, f"{name} cannot be read")
+    content = (folder / name).read_bytes()
+    if checksum not in (None, zlib.crc32(content)):
+        raise _damaged(folder, f"{name} fails its checksum")
+    return content
 
 
 def _damaged(folder: Path, fault: str) -> CcbertError:

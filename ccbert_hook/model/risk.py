@@ -61,7 +61,7 @@ def looks_like_unfix(evidence: ArrayLike, calibration: Calibration) -> NDArray[n
 
 
 def unfix_evidence(unfix_logit: ArrayLike, changed_lines: ArrayLike, hunks_in_change: ArrayLike) -> Floats:
-    """What the `looks-like-unfix` threshold is held against.
+    """What the calibration's `unfix` is held against, when a model is evaluated.
 
     The head learnt from small fixes, so larger hunks give none. The odds are shared among a change's hunks,
     or every large commit would raise a false alarm.

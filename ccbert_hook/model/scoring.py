@@ -24,7 +24,6 @@ from ccbert_hook.model.risk import (
     hazard_kept,
     sigmoid,
     spread_sample,
-    unfix_evidence,
     window_hazards,
     window_odds,
 )
@@ -99,7 +98,6 @@ class Scorer:
                 scored[at],
                 focus=max(shares, key=shares.__getitem__, default=scored[at].focus),
                 unfix=float(sigmoid(unfix)),
-                unfix_evidence=float(unfix_evidence(unfix, hunk.hunk.changed_lines, len(hunks))),
                 size_factor=float(hazards[at] / by_size[at]),
                 file_record=_file_record(facts[at]) if facts and is_owed_to_history else None,
                 line_shares=shares,

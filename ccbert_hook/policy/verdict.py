@@ -36,7 +36,8 @@ def judge(change: Change, lookup: Lookup, scores: Scores, findings: Sequence[Fin
             own = hunks[finding.hunk]
             if finding.focus in covered[finding.hunk] | dismissals.covered(own.path, own.hunk, finding.kind.name):
                 continue
-            own.findings.append(finding)
+            if not finding.stands_alone:
+                own.findings.append(finding)
         kept.append(finding)
     hunks = list(map(_focused, hunks, covered))
     open_risk = 1 - prod(1 - hunk.open_risk for hunk in hunks) if any(covered) else scores.risk
@@ -60,6 +61,12 @@ def judge(change: Change, lookup: Lookup, scores: Scores, findings: Sequence[Fin
         hunks=hunks,
         findings=kept,
     )
+
+
+def judge_unscored(assessment: Assessment, findings: Sequence[Finding], policy: Policy) -> Assessment:
+    """A merge may lose a fix without having any edit of its own."""
+    kept = [finding for finding in findings if finding.id not in policy.dismissals.ids]
+    return replace(assessment, level=Level.ELEVATED, findings=kept) if kept else assessment
 
 
 def _focused(hunk: ScoredHunk, covered: set[int]) -> ScoredHunk:

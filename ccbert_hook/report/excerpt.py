@@ -15,8 +15,8 @@ _SIMILAR_ENOUGH = 0.6
 _GUTTER = 10
 
 
-def excerpt(hunk: Hunk, focus: int, rows: int, width: int, use_carets: bool, is_quoted: bool = False) -> list[Text]:
-    """Carets stand in for highlighting where the output has no styles. A quoted hunk is from the past."""
+def excerpt(hunk: Hunk, focus: int, rows: int, width: int, use_carets: bool) -> list[Text]:
+    """Carets stand in for highlighting where the output has no styles."""
     lines = hunk.lines
     partner = _partner(hunk, focus)
     readable = [index for index, line in enumerate(lines) if line.text.strip() or index == focus]
@@ -40,8 +40,6 @@ def excerpt(hunk: Hunk, focus: int, rows: int, width: int, use_carets: bool, is_
         code.truncate(room, overflow="ellipsis")
         number = "" if origin == REMOVED else hunk.new_line_number(index)
         gutter = (f"{'>' if index == focus else ' '}{number:>6} ", "bold" if index == focus else "dim")
-        if is_quoted:
-            gutter = ("| ".rjust(len(gutter[0])), "dim")
         shown.append(Text.assemble(gutter, (f"{origin} ", _STYLES[origin]), code))
         if use_carets and index == focus and spans[index]:
             marks = "".join(
@@ -49,6 +47,12 @@ def excerpt(hunk: Hunk, focus: int, rows: int, width: int, use_carets: bool, is_
             )
             shown.append(Text((" " * _GUTTER + marks).rstrip()))
     return shown
+
+
+def repair_excerpt(repair: Hunk, rows: int, width: int, use_carets: bool) -> list[Text]:
+    edited = repair.edited_lines() or [0]
+    focus = next((index for index in edited if repair.lines[index].origin == ADDED), edited[0])
+    return excerpt(repair, focus, min(len(edited) + 2 + use_carets, rows), width, use_carets)
 
 
 def _shown(hunk: Hunk, index: int) -> str:

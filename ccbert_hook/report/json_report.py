@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from ccbert_hook.git.change import ADDED, CONTEXT, REMOVED, Hunk
 from ccbert_hook.results import Assessment, Finding, ScoredHunk
 from ccbert_hook.text import valid_unicode
 
@@ -15,6 +16,9 @@ def json_report(model: str, assessments: Iterable[Assessment]) -> str:
 
 
 def _change(assessment: Assessment) -> dict[str, Any]:
+    by_hunk: dict[int | None, list[dict[str, Any]]] = {}
+    for finding in assessment.findings:
+        by_hunk.setdefault(finding.hunk, []).append(_finding(finding))
     return {
         "id": valid_unicode(assessment.id),
         "subject": assessment.subject,
@@ -25,13 +29,13 @@ def _change(assessment: Assessment) -> dict[str, Any]:
         "history": assessment.history,
         "risk_reads_history": assessment.risk_reads_history,
         "history_caveat": valid_unicode(assessment.history_caveat) or None,
-        "hunks": [_hunk(hunk) for hunk in assessment.hunks],
-        "findings": list(map(_finding, assessment.findings_outside_hunks)),
+        "hunks": [_hunk(hunk, by_hunk.get(position, [])) for position, hunk in enumerate(assessment.hunks)],
+        "findings": by_hunk.get(None, []),
         "skipped": [{"path": valid_unicode(file.path), "reason": file.reason} for file in assessment.skipped],
     }
 
 
-def _hunk(scored: ScoredHunk) -> dict[str, Any]:
+def _hunk(scored: ScoredHunk, findings: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         "id": scored.id,
         "path": valid_unicode(scored.path),
@@ -42,7 +46,7 @@ def _hunk(scored: ScoredHunk) -> dict[str, Any]:
         "risk": scored.risk,
         "unfix": scored.unfix,
         "dismissed": scored.dismissed_share == 1,
-        "findings": list(map(_finding, scored.findings)),
+        "findings": findings,
         "recent_fixes": [fix._asdict() for fix in scored.recent_fixes],
     }
 
@@ -57,5 +61,13 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "message": valid_unicode(finding.message),
         "commit": finding.commit,
         "subject": finding.subject,
-        "path": finding.path and valid_unicode(finding.path),
+        "path": next((place["path"] for place in related if place["path"] != at["path"]), None),
+        "repair": finding.repair and _repair(finding.repair),
     }
+
+
+def _repair(hunk: Hunk) -> dict[str, Any]:
+    edited = [index for index, line in enumerate(hunk.lines) if line.origin != CONTEXT] or [0]
+    lines = hunk.lines[edited[0] : edited[-1] + 1]
+    old, new = ([line.text for line in lines if line.origin != other] for other in (ADDED, REMOVED))
+    return {"line": max(hunk.new_start, 1) + edited[0], "old": old, "new": new}

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ccbert_hook.git.change import CONTEXT, Hunk
+from ccbert_hook.git.change import Hunk
 from ccbert_hook.policy.dismissals import SHARED_NAME
 from ccbert_hook.report import wording
 from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 from ccbert_hook.text import SHORT_ID, count, printable, shortened
 
 _MAX_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
-_MAX_HUNKS, _MAX_OTHER_FINDINGS, _MAX_NOTES = 3, 100, 10
+_MAX_HUNKS, _MAX_REPAIRS, _MAX_OTHER_FINDINGS, _MAX_NOTES = 3, 10, 100, 10
 _LINES_AROUND, _LINE_CHARACTERS = 4, 160
 
 
@@ -48,13 +48,26 @@ def _section(assessment: Assessment) -> Iterator[str]:
     yield f"### {_code(shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
     title, reason = wording.warning_verdict(assessment)
     yield f"**{title.capitalize()}:** {reason}. {wording.rate_note(assessment)}".strip()
+    alone = assessment.findings_alone
+    for finding in alone[:_MAX_REPAIRS]:
+        yield from _alone(finding)
     for hunk in assessment.worth_showing[:_MAX_HUNKS]:
         yield from _hunk(hunk)
-    others = wording.other_findings(assessment, _MAX_HUNKS)
+    others = [(one.id, one) for one in alone[_MAX_REPAIRS:]] + wording.other_findings(assessment, _MAX_HUNKS)
     for warning_id, finding in others[:_MAX_OTHER_FINDINGS]:
         yield f"{_code(f'{finding.at.path}:{finding.at.line}')} (id `{warning_id}`): {_message(finding)}"
     if left := others[_MAX_OTHER_FINDINGS:]:
         yield f"And {count(len(left), 'more finding')}."
+
+
+def _alone(finding: Finding) -> Iterator[str]:
+    yield f"{_code(f'{finding.at.path}:{finding.at.line}')}, {finding.kind.name} (id `{finding.id}`)"
+    yield f"**Why:** {_message(finding)}"
+    quoted = finding.evidence and f": {_code(shortened(finding.evidence, _LINE_CHARACTERS))}"
+    yield f"**See:** {_code(wording.evidence(finding))}{quoted}"
+    if finding.repair:
+        yield "**Try:**"
+        yield _diff(finding.repair, (finding.repair.edited_lines() or [0])[0])
 
 
 def _hunk(scored: ScoredHunk) -> Iterator[str]:
@@ -63,9 +76,6 @@ def _hunk(scored: ScoredHunk) -> Iterator[str]:
     yield f"{_code(f'{scored.path}:{scored.line}')}{others and f', {others}'} (id `{scored.id}`)"
     yield _diff(scored.hunk, scored.focus)
     yield f"**Why:** {_message(finding) if finding else _prose(wording.why(scored))}"
-    if finding and finding.fix:
-        yield _diff(finding.fix, next(at for at, line in enumerate(finding.fix.lines) if line.origin != CONTEXT))
-    yield from (f"**Also:** {_message(other)}" for other in scored.findings[1:])
     if context := wording.context(scored):
         yield f"**Past:** {_prose(context)}"
     yield f"**Check:** {wording.what_to_check(scored)}"
@@ -79,15 +89,16 @@ def _diff(hunk: Hunk, focus: int) -> str:
 
 
 def _message(finding: Finding) -> str:
-    return _prose(finding.message, finding.path, *(place.path for place in finding.related))
+    """A slip's message quotes code between backticks, and has none elsewhere."""
+    return _prose(finding.message) if finding.commit else _in_spans(finding.message.split("`"))
 
 
-def _prose(sentence: str, *paths: str | None) -> str:
-    """Of a sentence of ours that quotes a subject and names `paths`."""
-    named = sorted(filter(None, paths), key=len, reverse=True)
-    parts = re.split(
-        f"""({"|".join([*(rf"(?<![^ ]){re.escape(path)}(?=[ ,])" for path in named), '".*"'])})""", sentence
-    )
+def _prose(sentence: str) -> str:
+    """Of a sentence of ours that quotes a subject."""
+    return _in_spans(re.split('(".*")', sentence))
+
+
+def _in_spans(parts: list[str]) -> str:
     return "".join(_code(part) if at % 2 else _escaped(part) for at, part in enumerate(parts))
 
 

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from ccbert_hook.findings import KINDS
+from ccbert_hook.findings.kinds import KINDS
 from ccbert_hook.report import wording
 from ccbert_hook.results import Assessment, Place, place_in
 from ccbert_hook.text import printable, valid_unicode
@@ -59,19 +59,17 @@ def sarif_report(model: str, assessments: Iterable[Assessment]) -> str:
 
 
 def _warnings(assessment: Assessment) -> Iterator[_Result]:
-    """Findings at one place are one result."""
     for rank, hunk in enumerate(assessment.worth_showing):
         advice = wording.context(hunk), f"Check {wording.what_to_check(hunk)}"
-        for at in dict.fromkeys(finding.at for finding in hunk.findings):
-            first, *others = (finding for finding in hunk.findings if finding.at == at)
-            sentences = (first.message, *(other.message for other in others), *advice)
-            yield _Result(first.kind.name, hunk.id, at, first.related, sentences)
+        for finding in hunk.findings:
+            yield _Result(finding.kind.name, hunk.id, finding.at, finding.related, (finding.message, *advice))
         if not hunk.findings and rank < _HUNKS_OF_A_RISKY_CHANGE:
             verdict = ": ".join(wording.warning_verdict(assessment)).capitalize()
             sentences = (f"{verdict}.", wording.rate_note(assessment), wording.why(hunk), *advice)
             yield _Result(_RISK, hunk.id, place_in(hunk.path, hunk.hunk, hunk.focus), (), sentences)
-    for finding in assessment.findings_outside_hunks:
-        yield _Result(finding.kind.name, finding.id, finding.at, finding.related, [finding.message])
+    for finding in assessment.findings_alone:
+        said = finding.message, wording.repair(finding)
+        yield _Result(finding.kind.name, finding.id, finding.at, finding.related, said)
 
 
 def _result(warning: _Result, fingerprint: str) -> dict[str, Any]:

@@ -6,14 +6,14 @@ from rich.console import Console
 from rich.text import Text
 
 from ccbert_hook.report import wording
-from ccbert_hook.report.excerpt import excerpt
-from ccbert_hook.results import Assessment, Level, ScoredHunk
+from ccbert_hook.report.excerpt import excerpt, repair_excerpt
+from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
 from ccbert_hook.text import percent, printable
 
 _SCREEN_ROWS = 22  # the advice on dismissing follows
 # Hunks, and rows of code for each. The first that fits is taken.
 _LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4), (0, 0))
-_ROWS_OF_A_FIX = 4
+_ROWS_OF_A_REPAIR = 6
 _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
 _LABEL_WIDTH = 9
 
@@ -28,9 +28,10 @@ def print_warning(assessment: Assessment, label: str, note: str) -> None:
 def render_warning(console: Console, assessment: Assessment, label: str = "", note: str = "") -> None:
     """A finding with no room for its code is still given, so many of them overrun the screen."""
     worth_showing = assessment.worth_showing
-    fewest = 0 if sum(bool(scored.findings) for scored in worth_showing) > 1 else 1
+    alone = [row for finding in assessment.findings_alone for row in (Text(), *_alone(console, finding))]
+    fewest = 0 if sum(bool(scored.findings) for scored in worth_showing) > 1 or alone else 1
     for hunks, rows_of_code in (layout for layout in _LAYOUTS if fewest <= layout[0] <= max(len(worth_showing), 1)):
-        rows = list(_heading(assessment, label, note))
+        rows = [*_heading(assessment, label, note), *alone]
         for scored in worth_showing[:hunks]:
             rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
         for warning_id, finding in wording.other_findings(assessment, hunks):
@@ -56,14 +57,22 @@ def _hunk(console: Console, assessment: Assessment, scored: ScoredHunk, rows_of_
     yield _place(scored.path, scored.line, (others and f" ({others})") + share, scored.id)
     yield from excerpt(scored.hunk, scored.focus, rows_of_code, console.width, use_carets=not console.color_system)
     yield from _labelled(console, "Why:", wording.why(scored))
-    if scored.findings and (fix := scored.findings[0].fix):
-        edited = fix.edited_lines()
-        yield from excerpt(fix, edited[0], min(len(edited) + 1, _ROWS_OF_A_FIX), console.width, False, is_quoted=True)
-    for finding in scored.findings[1:]:
-        yield from _labelled(console, "Also:", finding.message)
     if context := wording.context(scored):
         yield from _labelled(console, "Past:", context)
     yield from _labelled(console, "Check:", wording.what_to_check(scored))
+
+
+def _alone(console: Console, finding: Finding) -> Iterator[Text]:
+    yield _place(*finding.at, f"  {finding.kind.name}", finding.id)
+    yield from _labelled(console, "Why:", finding.message)
+    yield from _labelled(console, "See:", wording.evidence(finding))
+    if finding.evidence:
+        quoted = Text(f"{'|':>{_LABEL_WIDTH - 1}} {printable(finding.evidence.expandtabs(4))}", style="dim")
+        quoted.truncate(max(console.width, 30), overflow="ellipsis")
+        yield quoted
+    if finding.repair:
+        yield from _labelled(console, "Try:", "this edit")
+        yield from repair_excerpt(finding.repair, _ROWS_OF_A_REPAIR, console.width, use_carets=not console.color_system)
 
 
 def _place(path: str, line: int, details: str, warning_id: str) -> Text:

@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 
-from ccbert_hook.git.change import REMOVED, UNREAD
+from ccbert_hook.git.change import ADDED, REMOVED, UNREAD
 from ccbert_hook.results import Assessment, Finding, Level, ScoredHunk
-from ccbert_hook.text import SHORT_ID, cite, count, percent
+from ccbert_hook.text import SHORT_ID, cite, count, percent, shortened
 
 _NOTABLE_FACTOR = 1.25
 _NAMED_SKIPS = 2
+_REPAIR_CHARACTERS = 200
 _NAMED_SUSPECTS, _SHARE_OF_TOP_SUSPECT = 2, 0.5
 # The model picks the line; these only suggest what tends to go wrong on such a line.
 _CHECKS = (
@@ -57,7 +58,8 @@ def warning_verdict(assessment: Assessment) -> tuple[str, str]:
     """The level, and the reason for it."""
     risk, title = percent(assessment.risk or 0), f"{assessment.level} risk"
     if not assessment.is_risky:
-        return assessment.level, f"{assessment.findings[0].kind.headline} (risk {risk})"
+        beside = "" if assessment.risk is None else f" (risk {risk})"
+        return assessment.level, f"{assessment.findings[0].kind.headline}{beside}"
     if assessment.rate:
         return title, f"{risk}, among this repository's riskiest {assessment.riskiest_percent:g}% of commits"
     return title, f"{risk} chance of needing a bug fix (typical: {percent(assessment.typical_risk or 0)})"
@@ -97,9 +99,21 @@ def caveats(assessment: Assessment) -> list[str]:
 
 
 def other_findings(assessment: Assessment, hunks_shown: int) -> list[tuple[str, Finding]]:
-    """Those outside the hunks that are shown, each with the id that silences its place."""
-    of_hunks = [(hunk.id, finding) for hunk in assessment.worth_showing[hunks_shown:] for finding in hunk.findings]
-    return of_hunks + [(finding.id, finding) for finding in assessment.findings_outside_hunks]
+    """Those of the hunks that there is no room for, each with the id that silences its place."""
+    return [(hunk.id, finding) for hunk in assessment.worth_showing[hunks_shown:] for finding in hunk.findings]
+
+
+def evidence(finding: Finding) -> str:
+    """Where to see it."""
+    places = ", ".join(f"{path}:{line}" for path, line in dict.fromkeys(finding.related))
+    return f"git show {finding.commit[:SHORT_ID]}" if finding.commit else places
+
+
+def repair(finding: Finding) -> str:
+    """For a report that cannot show a diff."""
+    lines = finding.repair.lines if finding.repair else []
+    new = " ".join(line.text.strip() for line in lines if line.origin == ADDED)
+    return f"Try: {shortened(new, _REPAIR_CHARACTERS)}" if new else "Try taking it out."
 
 
 def why(scored: ScoredHunk) -> str:
@@ -126,7 +140,7 @@ def other_suspects(scored: ScoredHunk) -> str:
 def what_to_check(scored: ScoredHunk) -> str:
     line = scored.hunk.lines[scored.focus]
     if scored.findings:
-        return scored.findings[0].kind.check.format(commit=(scored.findings[0].commit or "")[:SHORT_ID])
+        return f"that the bug stays fixed; `{evidence(scored.findings[0])}` shows the fix."
     if line.origin == REMOVED:
         return "that nothing relied on the removed code."
     return next(

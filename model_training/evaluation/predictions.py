@@ -14,7 +14,6 @@ from ccbert_hook.model.risk import (
     Floats,
     change_risk,
     hazard_kept,
-    looks_like_unfix,
     unfix_evidence,
     window_hazards,
 )
@@ -38,11 +37,10 @@ class Predictions:
         return change_risk(bundle, self.hazards["model"], self.reads_history)
 
     def warned(self, bundle: Bundle, with_history: bool) -> Flags:
-        """By risk, or by the one finding that needs no history."""
+        """By risk alone."""
         reads_history = self.reads_history & with_history
         risk = change_risk(bundle, self.hazards["model" if with_history else "no_history"], reads_history)
-        has_finding = looks_like_unfix(self.unfix, bundle.require_calibration())
-        plain, known = (Levels.shipped(bundle.calibration_for(one)).steps(risk, has_finding) for one in (False, True))
+        plain, known = (Levels.shipped(bundle.calibration_for(one)).steps(risk) for one in (False, True))
         return np.asarray(np.where(reads_history, known, plain) > 0)
 
 

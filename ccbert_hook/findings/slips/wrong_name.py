@@ -1,0 +1,192 @@
+"""`wrong-name`: new code reads one name where a name that it has just made ready was probably meant."""
+
+from collections.abc import Iterator
+from heapq import nlargest
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from ccbert_hook.codebase.edited_file import EditedFile
+from ccbert_hook.codebase.snapshot import Snapshot
+from ccbert_hook.findings.slips.candidate import Features, Repair, place, propose
+from ccbert_hook.results import Candidate, Kind
+from ccbert_hook.syntax.tokens import WORD, kinship, symbol
+from ccbert_hook.syntax.tree import ParsedSource, Role
+
+KIND = Kind(
+    "wrong-name",
+    "A name that is read where a like one, which the change leaves idle, was probably meant.",
+    "it may use the wrong name",
+)
+_SITES_PER_NAME, _MAX_SCOPE_CHARACTERS = 3, 20_000
+_LEAST_KINSHIP = 0.45
+_NEVER_MEANT = ("self", "this", "cls", "super")
+
+
+class Read(NamedTuple):
+    file: EditedFile
+    name: str
+    offset: int
+
+
+class Binding(NamedTuple):
+    file: EditedFile
+    name: str
+    offset: int
+    reads: list[int]  # after it
+    made_from: set[str]
+    scope: range | None  # None outside functions
+
+
+def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
+    written = {file: list(_added_words(file)) for file in snapshot.files if file.is_whole and file.new.root}
+    reads = [one for words in written.values() for one in words if _is_read(one)]
+    for file, words in written.items():
+        scopes = dict.fromkeys(file.new.function_at(one.offset) for one in words if file.new.role(one.offset))
+        for scope in (scope for scope in scopes if scope and len(scope) <= _MAX_SCOPE_CHARACTERS):
+            own = [one for one in words if one.offset in scope and _is_read(one)]
+            for binding in _locals(file, scope) if own else ():
+                yield from _instead(snapshot, binding, own)
+        for binding in _idle_members(snapshot, file, words):
+            yield from _instead(snapshot, binding, reads)
+
+
+def _added_words(file: EditedFile) -> Iterator[Read]:
+    source = file.new
+    for run in file.runs:
+        for word in WORD.finditer(source.code, source.offsets[run.new.start], source.offsets[run.new.stop]):
+            yield Read(file, word[0], word.start())
+
+
+def _is_read(word: Read) -> bool:
+    source = word.file.new
+    role = source.role(word.offset)
+    return word.name not in _NEVER_MEANT and (
+        role is Role.READ or (role is Role.ASSIGNED and source.is_member(word.offset))
+    )
+
+
+def _locals(file: EditedFile, scope: range) -> Iterator[Binding]:
+    source = file.new
+    found: dict[str, list[int]] = {}
+    for word in WORD.finditer(source.code, scope.start, scope.stop):
+        if not source.is_member(word.start()):
+            found.setdefault(word[0], []).append(word.start())
+    for name, offsets in found.items():
+        if name.strip("_") and name not in _NEVER_MEANT and source.role(offsets[0]) in (Role.DECLARED, Role.ASSIGNED):
+            bound = [at for at in offsets if at == offsets[0] or (file.is_added(at) and source.role(at).binds)][-1]
+            reads = [at for at in offsets if at > bound and source.role(at) in (Role.READ, Role.TEXT)]
+            if source.function_at(offsets[0]) == scope:
+                yield Binding(file, name, bound, reads, _made_from(source, bound), scope)
+
+
+def _idle_members(snapshot: Snapshot, file: EditedFile, words: list[Read]) -> Iterator[Binding]:
+    """New fields, constants, functions and imports that no code in the change reads."""
+    source = file.new
+    for name, offset in {one.name: one.offset for one in reversed(words) if source.role(one.offset).binds}.items():
+        role = source.role(offset)
+        if file.old.find(name) or (
+            role is not Role.DEFINED and not source.is_member(offset) and source.function_at(offset)
+        ):
+            continue
+        sources = [source] if role is Role.IMPORTED else snapshot.edited_like(source)
+        if not any(one.role(at) is Role.READ for one in sources for at in one.find(name)):
+            yield Binding(file, name, offset, [], set(), None)
+
+
+def _made_from(source: ParsedSource, offset: int) -> set[str]:
+    for _, node in zip(range(4), source.ancestors(source.node_at(offset)), strict=False):
+        if value := node.child_by_field_name("right") or node.child_by_field_name("value"):
+            return set(WORD.findall(source.text_of(value)[:300])) if value.start_byte > offset else set()
+    line = source.line_at(offset)
+    return set(WORD.findall(source.code[offset : source.offsets[line + 1]].partition(" = ")[2]))
+
+
+def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterator[Candidate]:
+    home, meant = binding.file.new, binding.name
+    bound_line = home.line_at(binding.offset)
+    is_new = bound_line in binding.file.added
+    lost_reads = sum(binding.file.old.symbols[at].count(symbol(meant)) for at in binding.file.removed)
+    is_idle = not binding.reads and (is_new or lost_reads > 0)
+    sites = []
+    for one in reads:
+        source = one.file.new
+        if one.name == meant or (binding.scope and one.offset < binding.offset):
+            continue
+        is_member, kin = source.is_member(one.offset), kinship(one.name, meant)
+        is_origin = one.name in binding.made_from and not is_member
+        is_alike = kin >= _LEAST_KINSHIP and (not binding.scope or (is_new and not is_member))
+        if is_alike or is_origin or (is_idle and binding.scope and (kin or not is_member)):
+            line = source.line_at(one.offset)
+            if source is not home or line != bound_line:
+                is_called = source.code[one.offset + len(one.name) :][:1] == "("
+                closeness = 1 / (2 + abs(line - bound_line)) - is_called * bool(binding.scope) / 2
+                sites.append((2 * kin + is_origin + closeness - one.name[0].isupper() * meant[0].islower(), one))
+    if not is_idle and not is_new:
+        sites = [(score, one) for score, one in sites if one.name in binding.made_from and len(binding.reads) > 1]
+    for rank, (score, one) in enumerate(nlargest(_SITES_PER_NAME - (not is_idle), sites, key=lambda site: site[0])):
+        features = _features(binding, one) | {
+            "rank": rank,
+            "rivals": len(sites),
+            "lead": score - max((other for other, its in sites if its != one), default=-1),
+            "is_idle": is_idle,
+            "binding_is_added": is_new,
+            "lost_reads": lost_reads,
+        }
+        if not binding.scope and home.role(binding.offset) is not Role.IMPORTED:
+            features["meant_elsewhere"] = any(snapshot.untouched_with([meant], home))
+        if not binding.reads:
+            message = (
+                f"`{meant}` is never read{'' if binding.scope else ' in this change'}, and `{one.name}` is read here."
+            )
+        elif one.name in binding.made_from:
+            message = f"`{meant}` is made from `{one.name}` and read in its place, but this still reads `{one.name}`."
+        else:
+            message = f"This reads `{one.name}`, where the code around it reads the new `{meant}`."
+        repair = Repair(one.file.new, one.offset, one.offset + len(one.name), meant)
+        claim = f"{home.path} {binding.offset}"
+        yield propose(snapshot, KIND, repair, message, [place(home, bound_line)], claim, features)
+
+
+def _features(binding: Binding, read: Read) -> Features:
+    home, source, scope = binding.file.new, read.file.new, binding.scope or range(len(read.file.new.text))
+    line, bound_line, position = (
+        source.line_at(read.offset),
+        home.line_at(binding.offset),
+        source.position_at(read.offset),
+    )
+    is_member = source.is_member(read.offset)
+    same = [at for at in source.find(read.name) if at in scope and source.is_member(at) == is_member]
+    bound = next((at for at in same[:8] if source.role(at).binds), None)
+    node = home.node_at(binding.offset)
+    statement = node and node.parent and node.parent.parent
+    block = home.enclosing(binding.offset, "block statement_block compound_statement for_statement if_statement")
+    return {
+        "is_local": bool(binding.scope),
+        "like_role": home.role(binding.offset),
+        "is_parameter": bool(statement and node and node.parent and "parameter" in node.parent.type + statement.type),
+        "was_member": home.is_member(binding.offset),
+        "is_underscored": binding.name.startswith("_"),
+        "role": source.role(read.offset),
+        "is_member": is_member,
+        "is_called": source.token(position + 1) == "(",
+        "has_member": source.is_member(source.span(position + 2)[0]),
+        "kinship": kinship(read.name, binding.name),
+        "spelling": fuzz.ratio(read.name.lower(), binding.name.lower()),
+        "same_case": read.name[0].isupper() == binding.name[0].isupper(),
+        "is_origin": read.name in binding.made_from,
+        "origin_words": len(binding.made_from),
+        "distance": line - bound_line if source is home else 10**5,
+        "in_block": bool(block and source is home and read.offset < block.end_byte),
+        "meant_reads": len(binding.reads),
+        "meant_reads_before": sum(at < read.offset for at in binding.reads),
+        "meant_on_line": sum(source.line_at(at) == line for at in binding.reads),
+        "meant_bindings": sum(at in scope and at < binding.offset for at in home.find(binding.name)),
+        "actual_in_scope": len(same),
+        "actual_on_line": sum(source.line_at(at) == line for at in same),
+        "actual_since": sum(bound_line < source.line_at(at) for at in same),
+        "actual_between": sum(bound_line < source.line_at(at) < line for at in same),
+        "actual_bound": -1 if bound is None else 0 if bound > read.offset else 1 + read.file.is_added(bound),
+        "bound_apart": 10**5 if bound is None or source is not home else bound_line - source.line_at(bound),
+        "scope_lines": source.line_at(scope.stop) - source.line_at(scope.start),
+    }

@@ -1,0 +1,1 @@
+"""Trains the ranker of slips, and measures the findings that it lets through."""

@@ -1,0 +1,248 @@
+"""Slips for a real change, as its author might have made them: the likeliest wrong name, or old text left standing."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
+from random import Random
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from ccbert_hook.codebase.edited_file import EditedFile
+from ccbert_hook.findings.slips.candidate import carried_over
+from ccbert_hook.syntax.alignment import Pairing, differences, likeness
+from ccbert_hook.syntax.tokens import WORD, is_word, kinship
+from ccbert_hook.syntax.tree import ParsedSource, Role
+
+_MAX_LINES_PUT_BACK, _MAX_DROPPED_LINES = 6, 4
+_CLAUSES = re.compile(
+    r" ?(?:&&|\|\||\band\b|\bor\b|\?\?) (?:[^()&|{:;\n]|\([^()\n]*\))+(?<! )|\.\w+\([^()\n]*\)|, \w+ ?[=:] ?[\w.]+"
+)
+_HANDLING = re.compile(
+    r"\bawait |\.await\b|\byield (?=\w)|(?<=\))\?(?=;)|(?<=  )return (?=[\w.$>-]+\(.*\);?$)|(?<=\t)return (?=[\w.>-]+\(.*\);?$)"
+    r"|^[ \t]*(?:return\b[\w ,-]*|break|continue|goto \w+);?\n(?=\s*(?:\}|case |end\b|else))"
+    r"|^[ \t]*(?:defer .*|[\w.$@>:-]*(?i:unlock|close|free|release|clean|dispose|destroy|flush|cancel)\w*\(.*\);?)\n"
+    r"|^[ \t]*if \(?(?:err != nil|!\$?\w+|[\w$]+ ===? (?:NULL|null|nil)|\w+ < 0)\)? ?\{\n(?:[^{}\n]*\n){1,3}[ \t]*\}\n",
+    re.MULTILINE,
+)
+_TESTED_CALL = re.compile(
+    r"^([ \t]*)if (?:err :?= (.*\)); err != nil|\(!?([\w.>$-]+\(.*\))(?: [<!=]=? -?\d)?\)) \{\n(?:[^{}\n]*\n){1,3}[ \t]*\}$",
+    re.MULTILINE,
+)
+_SIGNS = {"==": "!=", "!=": "==", "===": "!==", "!==": "===", " < ": " <= ", " <= ": " < ", " > ": " >= ", " >= ": " > ", "&&": "||", "||": "&&", " and ": " or ", " or ": " and ", "(!": "(", "if not ": "if "}  # fmt: skip
+_SIGN = re.compile("|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True))))
+
+
+class Slip(NamedTuple):
+    """Text to put between two offsets of the file's new side."""
+
+    file: EditedFile
+    start: int
+    end: int
+    text: str
+    likelihood: float = 1  # among those of its kind
+
+    @property
+    def planted(self) -> str:
+        return self.file.new.text[: self.start] + self.text + self.file.new.text[self.end :]
+
+
+_Files = Sequence[EditedFile]
+
+
+def slips_in(files: _Files, kinds: set[str], random: Random) -> Iterator[tuple[str, Slip]]:
+    """One or two of each of those kinds that the change has room for."""
+    for kind, (plant, most) in ((kind, planter) for kind, planter in _PLANTERS.items() if kind in kinds):
+        if possible := [slip for slip in plant(files) if slip.file.new.text[slip.start : slip.end] != slip.text]:
+            chosen = random.choices(possible, [slip.likelihood for slip in possible], k=most)
+            yield from ((kind, slip) for slip in dict.fromkeys(chosen))
+
+
+def _put_back(file: EditedFile, edit: Pairing, likelihood: float = 1) -> Iterator[Slip]:
+    """The edit alone, or with the rest of its run."""
+    old, new = file.old, file.new
+    line = new.line_of(edit.new.start)
+    run = min(file.runs, key=lambda run: abs(line - min(max(line, run.new.start), run.new.stop)))
+    if max(map(len, run)) <= _MAX_LINES_PUT_BACK:
+        text = "".join(f"{old.lines[at]}\n" for at in run.old)
+        yield Slip(file, new.offsets[run.new.start], new.offsets[run.new.stop], text, likelihood)
+    elif max(map(len, edit)) <= 10:
+        yield Slip(file, *carried_over(old, edit.old, new, edit.new)[1:], likelihood)
+
+
+def _edited_words(file: EditedFile, edit: Pairing) -> frozenset[tuple[int, str]]:
+    sides = [{source.token(at) for at in side[:60]} for source, side in zip((file.old, file.new), edit, strict=True)]
+    return frozenset((side, word) for side in (0, 1) for word in sides[side] - sides[1 - side])
+
+
+def _missed_places(files: _Files) -> Iterator[Slip]:
+    edits = [(file, edit, _edited_words(file, edit)) for file in files for edit in file.edits]
+    same, words = Counter(its for _, _, its in edits), Counter(word for _, _, its in edits for word in its)
+    for file, edit, its in edits:
+        shared = sum(words[word] > 1 and is_word(word[1]) for word in its)
+        if its and (same[its] > 1 or 2 * shared >= sum(is_word(word) for _, word in its) > 0):
+            yield from _put_back(file, edit, 1 / same[its] if same[its] > 1 else 0.2)
+
+
+def _stale_uses(files: _Files) -> Iterator[Slip]:
+    redefined: set[str] = set()
+    for file in files:
+        old = file.old
+        for line in file.removed:
+            words = WORD.finditer(old.code, *old.offsets[line : line + 2])
+            redefined |= {
+                word[0]
+                for word in words
+                if old.role(word.start()).binds and old.role(word.start()) is not Role.ASSIGNED
+            }
+            header = next((at for at in range(line, max(line - 8, -1), -1) if "(" in old.lines[at]), line)
+            words = WORD.finditer(old.code, *old.offsets[header : header + 2])
+            redefined |= {word[0] for word in words if old.role(word.start()) is Role.DEFINED}
+    for file in files:
+        old = file.old
+        for edit in file.edits:
+            line = old.line_of(edit.old.start)
+            words = [word for word in WORD.finditer(old.code, *old.offsets[line : line + 2]) if word[0] in redefined]
+            if words and not any(old.role(word.start()).binds for word in words):
+                is_gone = any((0, word[0]) in _edited_words(file, edit) for word in words)
+                if is_gone or any(old.code[word.end()] == "(" for word in words):
+                    yield from _put_back(file, edit)
+
+
+def _added(file: EditedFile, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    for run in file.runs:
+        start, end = file.new.offsets[run.new.start], file.new.offsets[run.new.stop]
+        yield from (match for match in pattern.finditer(file.new.code, start, end + 20) if match.end() <= end)
+
+
+def _wrong_names(files: _Files) -> Iterator[Slip]:
+    for file in files:
+        source = file.new
+        for word in _added(file, WORD):
+            if source.role(word.start()) is Role.READ and (scope := source.function_at(word.start())):
+                is_member = source.is_member(word.start())
+                found = WORD.finditer(source.code, max(scope.start, word.start() - 1500), word.start())
+                names = {one[0]: one.start() for one in found if source.is_member(one.start()) == is_member}
+                known = [
+                    name
+                    for name, at in names.items()
+                    if name != word[0]
+                    and source.role(at)
+                    and _is_called(source, at, name) == _is_called(source, word.start(), word[0])
+                ]
+                home = source.line_at(source.code.find(word[0], scope.start))
+                origins = WORD.findall(source.code_of(home, home + 1)) if not is_member and word[0] in names else []
+                scores = {
+                    name: kinship(name, word[0]) + fuzz.ratio(name, word[0]) / 300 + 0.4 * (name in origins)
+                    for name in known
+                    if name not in ("self", "this")
+                }
+                if scores and scores[best := max(scores, key=scores.__getitem__)] > 0.1:
+                    yield Slip(
+                        file, *word.span(), best, scores[best] ** 2 * (0.3 if is_member or word[0] not in names else 1)
+                    )
+
+
+def _is_called(source: ParsedSource, offset: int, name: str) -> bool:
+    return source.code[offset + len(name) : offset + len(name) + 1] == "("
+
+
+def _pasted_names(files: _Files) -> Iterator[Slip]:
+    for file in files:
+        source = file.new
+        for line in (line for line in sorted(file.added) if len(source.symbols[line]) > 3):
+            found = process.extract(source.symbols[line], source.symbols, scorer=likeness, score_cutoff=0.65, limit=6)
+            for _, score, twin in sorted(found, key=lambda one: abs(one[2] - line))[:3]:
+                for one in differences(source, source, Pairing(range(twin, twin + 1), range(line, line + 1))):
+                    start, end = source.span(one.new.start)
+                    if (
+                        len(one.old) == len(one.new) == 1
+                        and source.text[start].isalnum()
+                        and source.role(start) < Role.DECLARED
+                    ):
+                        left = source.token(one.old.start)
+                        around = sum(
+                            likeness(*source.symbols[min(line, twin) + by :: abs(line - twin)][:2])
+                            for by in (-1, 1)
+                            if min(line, twin) + by >= 0 and max(line, twin) + by < len(source.lines)
+                        )
+                        is_near = abs(line - twin) < 40
+                        yield Slip(
+                            file,
+                            start,
+                            end,
+                            left,
+                            score**4 * (0.2 + kinship(left, source.text[start:end])) * (0.2 + around) * (1 + is_near),
+                        )
+
+
+def _lost_in_moves(files: _Files) -> Iterator[Slip]:
+    removed = {file.old.symbols[line] for file in files for line in file.removed if len(file.old.symbols[line]) > 2}
+    for file in files:
+        source = file.new
+        moved = {line for line in file.added if source.symbols[line] in removed}
+        for line in (line for line in sorted(moved) if len(moved.intersection(range(line - 6, line + 7))) > 2):
+            start = source.offsets[line]
+            for end in range(line + 1, min(line + _MAX_DROPPED_LINES + 1, len(source.lines))):
+                if end - 1 in file.added and _stands_alone(source, line, end):
+                    yield Slip(file, start, source.offsets[end], "", 0.3 if " = " in source.lines[line] else 1)
+                    break
+            for pattern in (_CLAUSES, _HANDLING):
+                yield from (
+                    Slip(file, *one.span(), "", 0.5)
+                    for one in pattern.finditer(source.code, start, source.offsets[line + 1])
+                )
+
+
+def _stands_alone(source: ParsedSource, line: int, end: int) -> bool:
+    """Whether those lines are one statement, entry or chained call, inside a function."""
+    code = source.code_of(line, end)
+    start = source.offsets[line] + len(code) - len(code.lstrip())
+    stop = source.offsets[line] + len(code.rstrip().rstrip(",;"))
+    node = source.root and source.root.descendant_for_byte_range(start, stop)
+    is_link = code.lstrip().startswith(".") and code.count("(") == code.count(")")
+    is_whole = bool(node and node.start_byte == start and node.end_byte <= stop + 1)
+    return (
+        is_link or is_whole or (not source.root and code.count("{") == code.count("}"))
+    ) and not code.lstrip().startswith(("import ", "from ", "use ", "#include", "using "))
+
+
+def _swapped_arguments(files: _Files) -> Iterator[Slip]:
+    for file in files:
+        for call in file.calls:
+            for (i, a), (j, b) in combinations(enumerate(call.positional[:8]), 2):
+                if file.is_added(a.start) and file.is_added(b.start) and "\n" not in a.text + b.text:
+                    text = b.text + file.new.text[a.end : b.start] + a.text
+                    is_plausible = a.shape == b.shape or not any(one.text[0] in "\"'`[{" for one in (a, b))
+                    yield Slip(
+                        file,
+                        a.start,
+                        b.end,
+                        text,
+                        (1 if is_plausible else 0.1) * (1 + kinship(a.text, b.text)) / (j - i) ** 3,
+                    )
+
+
+def _dropped_handling(files: _Files) -> Iterator[Slip]:
+    for file in files:
+        yield from (Slip(file, *match.span(), "") for match in _added(file, _HANDLING))
+        for match in _added(file, _TESTED_CALL):
+            yield Slip(file, *match.span(), match[1] + (match[2] or f"{match[3]};"))
+
+
+def _conditions(files: _Files) -> Iterator[Slip]:
+    return (Slip(file, *match.span(), _SIGNS[match[0]]) for file in files for match in _added(file, _SIGN))
+
+
+_PLANTERS: dict[str, tuple[Callable[[_Files], Iterator[Slip]], int]] = {
+    "stale-use": (_stale_uses, 2),
+    "missed-place": (_missed_places, 2),
+    "lost-in-move": (_lost_in_moves, 2),
+    "paste": (_pasted_names, 1),
+    "wrong-name": (_wrong_names, 1),
+    "swapped-arguments": (_swapped_arguments, 1),
+    "dropped-handling": (_dropped_handling, 1),
+    "condition": (_conditions, 1),
+}
+KINDS = list(_PLANTERS)
