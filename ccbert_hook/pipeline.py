@@ -3,6 +3,7 @@
 The model and the index are loaded only once a change has something to score.
 """
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from importlib import import_module
@@ -141,10 +142,13 @@ class Pipeline:
     @cached_property
     def _sources(self) -> "Sources":
         from ccbert_hook.codebase.snapshot import Sources
-        from ccbert_hook.codebase.word_index import WordIndex
+        from ccbert_hook.codebase.word_index import FILE_NAME, WordIndex
 
-        repository = self._repository
-        return Sources(repository, WordIndex(repository, self._may_wait) if repository else None)
+        if not (repository := self._repository):
+            return Sources(None)
+        path = repository.state_folder / FILE_NAME
+        may_write = self._need is not Need.NONE or os.access(path, os.W_OK)
+        return Sources(repository, WordIndex(repository, self._may_wait, path if may_write else None))
 
     def _unscored(self, change: Change) -> Assessment:
         return Assessment(change.id, change.subject, change.skipped, history=self._need is not Need.NONE)

@@ -51,6 +51,7 @@ class Finding(NamedTuple):
     commit: str | None = None
     subject: str | None = None
     repair: Hunk | None = None  # from the code as it is, to what was probably meant
+    repair_path: str = ""  # if it is not made at `at`
     evidence: str = ""  # the line at the first related place
 
     @property

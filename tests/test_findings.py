@@ -1,7 +1,5 @@
 """Findings from history, through the real commands."""
 
-import json
-
 import pytest
 from conftest import long_source, numbered, scores
 from histories import FIX_SUBJECT, GUARD, GUARDED, UNGUARDED, findings, import_commits, undone, with_a_fix
@@ -40,7 +38,7 @@ def test_findings_and_risk_are_separate_signals(repo):
     first, second = findings(staged, "undoes-fix")
     assert [first["at"]] == second["related"] == [{"path": "a.py", "line": 12}]
     ids = [holder["id"] for hunk in staged["hunks"] for holder in (hunk, *hunk["findings"])]
-    assert len(set(ids)) == len(ids) > 4
+    assert len(set(ids)) == len(ids) == 4
     repo.write({".ccbert.toml": "fail_on = 'finding'\n"})
     assert repo.ccbert("check", "--hook").returncode == 1
 
@@ -57,14 +55,12 @@ def test_every_finding_is_in_every_report(repo):
 
 
 def test_places_are_on_the_new_side(repo):
-    repo.commit({"a.py": numbered(9), "header.py": READER})
+    repo.commit({"a.py": numbered(9)})
     repo.commit({"a.py": numbered(9) + "close(handle)\n"}, "Fix a leak")
-    repo.commit({"header.py": READER.replace(" + 1", "")}, "Fix reading past the header")
-    repo.git("mv", "header.py", "head.py")
-    repo.stage({"a.py": numbered(9), "head.py": "import os\n" + READER.replace(" + 1", ""), "footer.py": READER})
-    staged = repo.staged()
-    assert findings(staged, "undoes-fix")[0]["at"] == {"path": "a.py", "line": 9}  # its last
-    assert findings(staged, "similar-bug")[0]["related"] == [{"path": "head.py", "line": 4}]
+    repo.stage({"a.py": numbered(9)})
+    (finding,) = findings(repo.staged(), "undoes-fix")
+    assert finding["at"] == {"path": "a.py", "line": 9}  # its last
+    assert finding["repair"] == {"path": "a.py", "line": 10, "old": [], "new": ["close(handle)"]}
 
 
 @pytest.mark.parametrize(
@@ -183,94 +179,56 @@ def test_a_commit_is_judged_by_its_ancestors_alone(repo):
     assert [undone(scanned[commit]) for commit in (undoing, again, unaware)] == [[fix], [refix], []]
 
 
-READER = """def read_header(stream, limit):
-    size = stream.read_int(4)
-    data = stream.read_bytes(min(size, limit) + 1)
-    verify(data)
-    return decode(data)
-"""
-
-
-@pytest.mark.parametrize(
-    ("written", "is_found"),
-    [
-        (READER.replace("read_header", "read_footer"), True),
-        (READER.replace("read_header", "read_footer").replace("data", "body"), True),
-        (READER.replace("read_header", "read_footer").replace(" + 1", ""), False),
-        ("class Tape:\n    speed = 'slow'\n    data = stream.read_bytes(min(size, limit) + 1)\n    pass\n", False),
-    ],
-    ids=["copied", "renamed", "copied with the fix", "the line alone"],
-)
-def test_similar_bug(repo, written, is_found):
-    repo.commit({"header.py": READER})
-    fix = repo.commit({"header.py": READER.replace(" + 1", "")}, "Fix reading past the header")
-    repo.stage({"footer.py": written})
-    staged = repo.staged()
-    assert [(one["commit"], one["path"]) for one in findings(staged, "similar-bug")] == [(fix, "header.py")] * is_found
-    assert (staged["level"], staged["risk_level"]) == ("elevated" if is_found else "low", "low")
-    assert [one["related"] for one in findings(staged, "similar-bug")] == [
-        [{"path": "header.py", "line": 3}]
-    ] * is_found
-    assert ("| +" in repo.ccbert("check").stdout) == is_found
-
-
-def test_copy_of_code_that_needed_a_guard(repo):
+@pytest.mark.parametrize(("dropped", "kept"), [("--theirs", "--ours"), ("--ours", "--theirs")])
+def test_a_fix_lost_in_resolving_a_conflict(repo, dropped, kept):
     fix = with_a_fix(repo)
-    repo.stage({"stats.py": UNGUARDED.replace("average", "mean")})
-    assert [one["commit"] for one in findings(repo.staged(), "similar-bug")] == [fix]
-    repo.stage({"stats.py": GUARDED.replace("average", "mean")})
-    assert findings(repo.staged(), "similar-bug") == []
+    repo.git("checkout", "-qb", "other", "HEAD~")
+    repo.commit({"cart.py": UNGUARDED.replace("prices(items)", "costs(items)")})
+    repo.git("checkout", "-q", "main" if dropped == "--theirs" else "other")
+    assert repo.run("git", "merge", "other" if dropped == "--theirs" else "main").returncode
+    for side, expected in ((kept, []), (dropped, [fix])):
+        repo.git("checkout", "-m", "cart.py")
+        repo.git("checkout", side, "cart.py")
+        repo.git("add", "cart.py")
+        assert undone(repo.staged()) == expected
+        assert repo.ccbert("check", "--fail-on=elevated").returncode == len(expected)
+    for format in ("text", "markdown", "sarif"):
+        assert "if not items:" in repo.ccbert("check", f"--format={format}", check=True).stdout
+    repo.git("commit", "-qm", "Merge")
+    (merge,) = repo.changes("scan", "HEAD")
+    (finding,) = merge["findings"]
+    assert (finding["commit"], finding["repair"]["new"][:2]) == (fix, GUARD.splitlines())
+    repo.ccbert("dismiss", finding["id"], check=True)
+    assert repo.ccbert("scan", "HEAD", "--fail-on=finding").returncode == 0
 
 
-def test_missing_companion(tmp_path):
-    def fields(n):
-        return {"model.py": numbered(n), "schema.json": f"{n}\n", **({"other.py": numbered(n)} if n % 2 else {})}
-
-    repo = import_commits(tmp_path / "repo", [(n, f"Add field {n}", fields(n)) for n in range(20, 30)])
-    last = repo.git("rev-parse", "HEAD")
-    repo.stage({"model.py": numbered(30)})
-    staged = repo.staged()
-    assert [(one["path"], one["commit"], one["subject"]) for one in staged["findings"]] == [
-        ("schema.json", last, "Add field 29")
-    ]
-    assert (staged["level"], staged["risk_level"]) == ("elevated", "low")
-    assert staged["findings"][0]["at"] == {"path": "schema.json", "line": 1}
-    assert staged["findings"][0]["related"] == [{"path": "model.py", "line": 30}]
-    assert "schema.json did not change, as it did in 10 of the last 10" in repo.ccbert("check").stdout
-
-    repo.ccbert("dismiss", staged["findings"][0]["id"], check=True)
-    assert repo.staged()["findings"] == []
-    repo.ccbert("dismiss", "--undo", staged["findings"][0]["id"], check=True)
-    (result,) = json.loads(repo.ccbert("check", "--format=sarif").stdout)["runs"][0]["results"]
-    assert (result["ruleId"], result["level"]) == ("missing-companion", "warning")
-    assert "`schema.json` did not change" in repo.ccbert("check", "--format=markdown").stdout
-
-    repo.stage({"schema.json": "30\n"})
-    assert repo.staged()["findings"] == []
-    repo.git("commit", "-m", "The schema first", "schema.json")
-    assert repo.staged()["findings"] == []
-    repo.git("reset", "-q", "--hard", last)
-    repo.stage({"model.py": "# A comment\n" + numbered(29)})
-    assert repo.staged()["findings"] == []
+def test_a_merge_is_not_blamed_for_a_fix_that_one_side_undid(repo):
+    with_a_fix(repo)
+    repo.git("checkout", "-qb", "other")
+    repo.commit({"cart.py": UNGUARDED})
+    repo.git("checkout", "-q", "main")
+    repo.commit({"cart.py": GUARDED.replace("prices(items)", "costs(items)")})
+    assert repo.run("git", "merge", "other").returncode
+    repo.git("checkout", "--theirs", "cart.py")
+    repo.git("add", "cart.py")
+    assert undone(repo.staged()) == []
 
 
-def test_companions_through_a_rename_and_a_split(tmp_path):
-    commits = [(n, "Add a field", {"model.py": numbered(n), "views.py": numbered(n + 20)}) for n in range(20, 30)]
-    repo = import_commits(tmp_path / "repo", commits)
-    for branch, name in (("one", "pages.py"), ("two", "forms.py")):  # the way to split a file and keep its blame
-        repo.git("checkout", "-qb", branch, "main")
-        repo.git("mv", "views.py", name)
-        repo.commit()
-    repo.git("merge", "-sours", "--no-commit", "one")
-    repo.git("checkout", "one", "--", "pages.py")
-    repo.commit()
-    repo.commit({"pages.py": numbered(3), "forms.py": numbered(4), "model.py": numbered(30)})
-    repo.git("mv", "model.py", "records.py")
-    repo.commit()
-    repo.stage({"records.py": numbered(31)})
-    (finding,) = repo.staged()["findings"]
-    assert finding["path"] in ("pages.py", "forms.py")
-    assert "11 of the last 12 commits to records.py" in finding["message"]
+@pytest.mark.parametrize("is_moved", [True, False], ids=["moved", "copied"])
+def test_a_fix_is_followed_to_another_file(repo, is_moved):
+    fix = with_a_fix(repo)
+    function = GUARDED[GUARDED.index("def average") : GUARDED.index("\n\nlast")]
+    repo.commit({"cart.py": GUARDED.replace(function, "", is_moved), "stats.py": "import math\n\n\n" + function})
+    repo.stage({"stats.py": "import math\n\n\n" + function.replace(GUARD, "")})
+    assert undone(repo.staged()) == [fix] * is_moved
+
+
+def test_unrelated_edits_do_not_hide_an_undone_fix(repo):
+    repo.commit({f"other_{n}.py": numbered() for n in range(12)})
+    fix = with_a_fix(repo)
+    others = {f"other_{n}.py": numbered(edits={9: f"x = {n}"}) for n in range(12)}
+    repo.stage({"cart.py": UNGUARDED.replace("def average", "rate = 3\n\n\ndef average"), **others})
+    assert undone(repo.staged()) == [fix]
 
 
 def test_an_amend_is_not_held_against_the_commit_that_it_replaces(tmp_path):
@@ -278,7 +236,7 @@ def test_an_amend_is_not_held_against_the_commit_that_it_replaces(tmp_path):
     repo = import_commits(tmp_path / "repo", commits)
     fix = repo.commit({"cart.py": GUARDED + numbered(9), "schema.json": "fixed\n"}, FIX_SUBJECT)
     repo.ccbert("install", check=True)
-    for options, times_named in ((["--amend"], 0), ([], 3)):
+    for options, times_named in ((["--amend"], 0), ([], 2)):
         repo.git("reset", "-q", "--hard", fix)
         repo.write({"cart.py": UNGUARDED + numbered(9)})
         assert repo.run("git", "commit", "-am", "Edit", *options, check=True).stderr.count(fix[:9]) == times_named

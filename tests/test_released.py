@@ -111,4 +111,6 @@ def assert_holds(report, released):
 
 def test_json_report_1(shop):
     report = shop.ccbert("check", "--format=json", check=True).stdout
-    assert_holds(json.loads(report), json.loads((RELEASED / "report.json").read_text()))
+    released = json.loads((RELEASED / "report.json").read_text())
+    assert released["changes"][0]["hunks"][0]["findings"].pop()["kind"] == "looks-like-unfix"  # a kind that is gone
+    assert_holds(json.loads(report), released)

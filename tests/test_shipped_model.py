@@ -72,20 +72,17 @@ def assess(*edits):
         ("a.c", C, "if (list->used >= list->size)", "if (list->used < list->size)", " /* full */"),
     ],
 )
-def test_flipped_condition_is_flagged_and_a_comment_is_not(name, source, line, flipped, comment):
+def test_flipped_condition_scores_above_a_comment(name, source, line, flipped, comment):
     flip = assess((name, source, source.replace(line, flipped)))
     remark = assess((name, source, source.replace(line, line + comment)))
     assert flip.risk > 2 * remark.risk
     assert flip.hunks[0].unfix > remark.hunks[0].unfix
-    assert (flip.level, flip.findings[0].kind.name, remark.level) == ("elevated", "looks-like-unfix", "low")
 
 
-def test_dropping_a_guard_is_flagged_and_adding_one_is_not():
+def test_dropping_a_guard_looks_like_an_unfix_and_adding_one_does_not():
     unguarded = PYTHON.replace("    if not values:\n        return 0\n", "")
-    dropped = assess(("a.py", PYTHON, unguarded))
-    assert dropped.level == "elevated"
-    assert [finding.kind.name for finding in dropped.hunks[0].findings] == ["looks-like-unfix"]
-    assert assess(("a.py", unguarded, PYTHON)).level == "low"
+    dropped, added = assess(("a.py", PYTHON, unguarded)), assess(("a.py", unguarded, PYTHON))
+    assert dropped.hunks[0].unfix > 0.5 > added.hunks[0].unfix
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A file before and after a change, and which of its lines were edited."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import groupby
@@ -30,6 +31,14 @@ class EditedFile:
         """Those with an added line."""
         found = (call for run in self.runs if run.new for call in calls_in(self.new, run.new))
         return list({call.offset: call for call in found}.values())
+
+    @cached_property
+    def added_words(self) -> list[re.Match[str]]:
+        return [word for run in self.runs for word in self.new.words_in(run.new)]
+
+    @cached_property
+    def removed_words(self) -> list[re.Match[str]]:
+        return [word for run in self.runs for word in self.old.words_in(run.old)]
 
     def new_line(self, old_line: int) -> int:
         """Where that line is now, or what took its place."""

@@ -1,8 +1,9 @@
 """The source as it stands after one change."""
 
 import os
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import islice, pairwise
 
 from ccbert_hook.codebase.edited_file import EditedFile, old_text, patched_text, runs_of
@@ -68,6 +69,24 @@ class Snapshot:
         self._others: dict[str, ParsedSource | None] = {}
         self._definitions: dict[tuple[str, str, str], list[Definition]] = {}
 
+    @cached_property
+    def added_words(self) -> Counter[str]:
+        return Counter(word[0] for file in self.files for word in file.added_words)
+
+    @cached_property
+    def removed_words(self) -> Counter[str]:
+        return Counter(word[0] for file in self.files for word in file.removed_words)
+
+    @cached_property
+    def newly_bound(self) -> set[str]:
+        """The names that added lines define, declare, assign or import."""
+        return {word[0] for file in self.files for word in file.added_words if file.new.role(word.start()).binds}
+
+    @cached_property
+    def unbound(self) -> set[str]:
+        """The same of removed lines."""
+        return {word[0] for file in self.files for word in file.removed_words if file.old.role(word.start()).binds}
+
     def line(self, path: str, number: int) -> str:
         """Of a file that has been read, counted from 1."""
         source = self.by_path[path].new if path in self.by_path else self._others[path]
@@ -99,11 +118,12 @@ class Snapshot:
 
     def definitions(self, call: Call) -> list[Definition]:
         """What it may be calling, the likeliest first."""
-        source, name = call.source, call.name
+        source = call.source
+        name = source.class_at(call.offset) if call.name == "this" else call.name
         owner = call.receiver if call.receiver[:1].isupper() else ""
         if (key := (source.path, name, owner)) not in self._definitions:
             found = [one for edited in self.edited_like(source) for one in definitions_of(edited, name)]
-            if not found or (owner and all(one.owner != owner for one in found)):
+            if name and (not found or (owner and all(one.owner != owner for one in found))):
                 others = self.untouched_with([owner] if owner else [], source, name)
                 found += [
                     one for other in islice(others, _FILES_FOR_A_DEFINITION) for one in definitions_of(other, name)

@@ -1,6 +1,6 @@
 """Which files hold a word, or define it. It is a cache, in SQLite's full-text index.
 
-It keeps every version that it has read, so it lists too many files but never too few. Callers read the files to be sure.
+It keeps every version that it has read, so it lists too many files but never too few. Callers read them to be sure.
 """
 
 import math
@@ -23,7 +23,7 @@ from ccbert_hook.syntax.grammars import grammar_of, headers_in
 FILE_NAME = "words-1.sqlite"  # its number also stands for the rules that fill it
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS covered (number INTEGER PRIMARY KEY, commit_id TEXT NOT NULL UNIQUE, versions INTEGER);
-CREATE TABLE IF NOT EXISTS versions (id INTEGER PRIMARY KEY, path BLOB NOT NULL, blob TEXT NOT NULL, UNIQUE (path, blob));
+CREATE TABLE IF NOT EXISTS versions (id INTEGER PRIMARY KEY, path BLOB, blob TEXT, UNIQUE (path, blob));
 CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(
     used, defined, content='', detail=column, columnsize=0, tokenize="ascii tokenchars '_'"
 );
@@ -36,10 +36,11 @@ _SPARE_VERSIONS, _MAX_GROWTH = 50_000, 3
 
 
 class WordIndex:
-    def __init__(self, repository: Repository, may_wait: bool, path: Path | None = None) -> None:
+    def __init__(self, repository: Repository, may_wait: bool, path: Path | None) -> None:
+        """With no path, it is held in memory."""
         self._repository = repository
         self._may_wait = may_wait
-        self._path: Path | None = path or repository.state_folder / FILE_NAME  # None: in memory
+        self._path = path
         self._database: sqlite3.Connection | None = None
         self._covered: set[str] = set()
         self._was_rebuilt = False
@@ -160,5 +161,5 @@ def nearest_first(paths: list[str], near: str) -> list[str]:
 
 if __name__ == "__main__":
     give_way()
-    with closing(Repository()) as opened, closing(WordIndex(opened, may_wait=True)) as index:
+    with closing(Repository()) as opened, closing(WordIndex(opened, True, opened.state_folder / FILE_NAME)) as index:
         index.cover(sys.argv[1:])

@@ -86,12 +86,11 @@ def undone_fixes(sites: Sequence[Site]) -> dict[int, Undoing]:
     for _, (edit, taken_out, put_back, is_exact) in found:
         undone[edit.commit.number] += edit.lines if is_exact else len(taken_out + put_back)
     found.sort(key=lambda pair: (pair[0], pair[1].is_exact, pair[1].edit.commit.rank, pair[1].edit.id))  # surest last
-    return {
-        at: one
+    needed = {
+        at: _SHARE_OF_FIX if _erased_nearby(sites[at], sites, one, rewriting) else _SHARE_OF_FIX_ALONE
         for at, one in found
-        if undone[one.edit.commit.number] / max(one.edit.lines_of_fix, 1)
-        >= (_SHARE_OF_FIX if _erased_nearby(sites[at], sites, one, rewriting) else _SHARE_OF_FIX_ALONE)
     }
+    return {at: one for at, one in found if undone[one.edit.commit.number] >= needed[at] * one.edit.lines_of_fix}
 
 
 def _is_amid_rewriting(site: Site, sites: Sequence[Site], undoing: Undoing, rewriting: _Rewriting) -> bool:
@@ -133,6 +132,12 @@ def _compare(site: Site, edit: PastEdit, rewriting: _Rewriting) -> Undoing | Non
         return None if has_moved and not put_back else Undoing(edit, taken_out, put_back, True)
 
     gone = [index for index in taken_out if text[index] not in rewriting.written]
+    if site.is_given_up and gone:  # the other side never saw the fix, so its own edits here do not explain the loss
+        written = [text[index] for index in code.written]
+        is_kept = any(
+            _likeness(line, fix_wrote) > max(_likeness(line, fix_erased), _NEARLY_THE_SAME) for line in written
+        )
+        return None if is_kept else Undoing(edit, gone, put_back, False)
     is_restored = 2 * len({text[index] for index in put_back}) > len(fix_erased)
     is_mostly_old_code = 2 * len(put_back) >= len(code.written)
     if is_restored and is_mostly_old_code and (gone or not edit.written):

@@ -31,6 +31,10 @@ class GitError(CcbertError):
         self.reason = fatal[0].removeprefix("fatal: ")
         super().__init__(f"git could not read the repository ({self.reason}); run `git status` to see what it needs.")
 
+    def __reduce__(self) -> tuple[type["GitError"], tuple[bytes, int]]:
+        """It may come from a worker process."""
+        return GitError, (self.reason.encode(), self.status)
+
 
 class Git:
     def __init__(self, directory: Path | None = None, env: Mapping[str, str] | None = None) -> None:

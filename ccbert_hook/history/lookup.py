@@ -30,6 +30,7 @@ class Site(NamedTuple):
     fixes_here: list[PastEdit]  # those that wrote what it erases, or erased what it writes
     fixes_moved_here: list[PastEdit]  # the same, to code that has since moved here from elsewhere
     recent_fixes: list[RecentFix]  # those that wrote its lines, and then the rest of its file's, newest first
+    is_given_up: bool = False  # by a merge
 
 
 class Lookup(NamedTuple):
@@ -51,7 +52,7 @@ def _given_up(side: Change, parents: Sequence[str], past: Past) -> Iterator[Site
     code = (code_lines(hunk, file.language) for file in side.files for hunk in file.hunks)
     for site in _sites(side, code, past):
         own = [edit for edit in site.fixes_here if edit.commit.number not in other.ancestry]
-        yield site._replace(fixes_here=own, fixes_moved_here=[])
+        yield site._replace(fixes_here=own, fixes_moved_here=[], is_given_up=True)
 
 
 def _sites(change: Change, each_code: Iterator[CodeLines], past: Past) -> Iterator[Site]:

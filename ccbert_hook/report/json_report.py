@@ -62,12 +62,12 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "commit": finding.commit,
         "subject": finding.subject,
         "path": next((place["path"] for place in related if place["path"] != at["path"]), None),
-        "repair": finding.repair and _repair(finding.repair),
+        "repair": finding.repair and _repair(finding.repair_path or finding.at.path, finding.repair),
     }
 
 
-def _repair(hunk: Hunk) -> dict[str, Any]:
+def _repair(path: str, hunk: Hunk) -> dict[str, Any]:
     edited = [index for index, line in enumerate(hunk.lines) if line.origin != CONTEXT] or [0]
     lines = hunk.lines[edited[0] : edited[-1] + 1]
     old, new = ([line.text for line in lines if line.origin != other] for other in (ADDED, REMOVED))
-    return {"line": max(hunk.new_start, 1) + edited[0], "old": old, "new": new}
+    return {"path": valid_unicode(path), "line": max(hunk.new_start, 1) + edited[0], "old": old, "new": new}

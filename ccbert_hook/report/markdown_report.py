@@ -66,7 +66,7 @@ def _alone(finding: Finding) -> Iterator[str]:
     quoted = finding.evidence and f": {_code(shortened(finding.evidence, _LINE_CHARACTERS))}"
     yield f"**See:** {_code(wording.evidence(finding))}{quoted}"
     if finding.repair:
-        yield "**Try:**"
+        yield f"**Try:** {wording.where_to_repair(finding.repair_path and _code(finding.repair_path))}"
         yield _diff(finding.repair, (finding.repair.edited_lines() or [0])[0])
 
 

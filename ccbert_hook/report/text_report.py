@@ -14,7 +14,7 @@ _VERDICT_CHARACTERS = 16
 
 def print_staged(assessments: Iterable[Assessment], verbose: bool) -> None:
     for assessment in assessments:
-        if assessment.hunks or assessment.skipped:
+        if assessment.hunks or assessment.skipped or assessment.findings:
             _print_change(assessment, "ccbert: ", verbose)
         else:
             print("ccbert: nothing to score: no changes are staged")

@@ -71,7 +71,7 @@ def _alone(console: Console, finding: Finding) -> Iterator[Text]:
         quoted.truncate(max(console.width, 30), overflow="ellipsis")
         yield quoted
     if finding.repair:
-        yield from _labelled(console, "Try:", "this edit")
+        yield from _labelled(console, "Try:", wording.where_to_repair(finding.repair_path))
         yield from repair_excerpt(finding.repair, _ROWS_OF_A_REPAIR, console.width, use_carets=not console.color_system)
 
 

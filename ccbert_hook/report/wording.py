@@ -109,11 +109,19 @@ def evidence(finding: Finding) -> str:
     return f"git show {finding.commit[:SHORT_ID]}" if finding.commit else places
 
 
+def where_to_repair(other_path: str) -> str:
+    return f"updating it, or putting this back in {other_path}" if other_path else "this edit"
+
+
 def repair(finding: Finding) -> str:
     """For a report that cannot show a diff."""
     lines = finding.repair.lines if finding.repair else []
     new = " ".join(line.text.strip() for line in lines if line.origin == ADDED)
-    return f"Try: {shortened(new, _REPAIR_CHARACTERS)}" if new else "Try taking it out."
+    return (
+        f"Try {where_to_repair(finding.repair_path)}: {shortened(new, _REPAIR_CHARACTERS)}"
+        if new
+        else "Try taking it out."
+    )
 
 
 def why(scored: ScoredHunk) -> str:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Prefix
 
 from ccbert_hook.syntax.source import Source
-from ccbert_hook.syntax.tokens import is_word
+from ccbert_hook.syntax.tokens import is_word, symbol
 
 likeness = Indel.normalized_similarity
 TELLING_TOKENS = 3  # a shorter line, such as `}`, matches anywhere
 _MAX_TOKEN_PAIRS = 40_000
 _ALIKE, _ALIKE_AFTER_A_GAP = 0.55, 0.75
-_MAX_GAP = 4
+_MAX_GAP, _COST_OF_A_GAP = 4, 0.12
+_BRACKETS = [(symbol(opening), symbol(closing)) for opening, closing in ("()", "[]", "{}")]
 _GAPS = sorted(((a, b) for a in range(_MAX_GAP + 1) for b in range(_MAX_GAP + 1)), key=sum)
 _MAX_SLIDE = 30
 
@@ -49,13 +50,22 @@ def _onward(lines: range, start: int, step: int) -> range:
 
 
 def _next_match(old: Source, new: Source, ours: list[int], theirs: list[int]) -> tuple[int, int] | None:
+    best, found = 0.0, None
     for a, b in _GAPS:
+        if best >= 1 - _COST_OF_A_GAP * (a + b):
+            break
         if a < len(ours) and b < len(theirs):
             one, other = old.symbols[ours[a]], new.symbols[theirs[b]]
             is_telling = len(one) >= TELLING_TOKENS or not b
-            if is_telling and likeness(one, other) >= (_ALIKE_AFTER_A_GAP if a or b else _ALIKE):
-                return a, b
-    return None
+            score = likeness(one, other) if is_telling else 0
+            if score >= (_ALIKE_AFTER_A_GAP if a or b else _ALIKE) and score - _COST_OF_A_GAP * (a + b) > best:
+                best, found = score - _COST_OF_A_GAP * (a + b), (a, b)
+    return found
+
+
+def imbalance(symbols: str) -> int:
+    """How many of its brackets have no partner in it."""
+    return sum(abs(symbols.count(opening) - symbols.count(closing)) for opening, closing in _BRACKETS)
 
 
 def differences(old: Source, new: Source, lines: Pairing) -> list[Pairing]:

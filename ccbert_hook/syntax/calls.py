@@ -13,7 +13,6 @@ from ccbert_hook.syntax.tree import ParsedSource, Role, parts, remembered
 
 _CALLEE = re.compile(r"(\w+)[?!]?\s*(?:(?:::)?<[^()]*>|\?\.)?\s*$")
 _RECEIVER = re.compile(r"(\w+|[)\]])[?!&]?\s*(?:\.|->|::)\s*#?$")
-_OPENING = re.compile(r"\(")
 _OPTIONAL = re.compile(r"(?<![=!<>])=(?![=>])|^[\w ]+\?(?::|$)")
 _LOOK_BACK = 80
 _MAX_CALLS_TO_A_NAME = 40
@@ -112,11 +111,12 @@ def calls_in(source: ParsedSource, lines: range) -> Iterator[Call]:
     around = source.enclosing(start, f"{source.grammar.calls} {source.grammar.functions}")
     if around and (call := _call(source, around)) and call.offset < start:
         yield call
-    for opening in _OPENING.finditer(source.code, start, end):
-        node = source.node_at(opening.start())
-        arguments = node and node.parent
-        if arguments and arguments.type.startswith("argument") and (call := _call(source, arguments.parent)):
-            yield call
+    for opening in re.compile(source.grammar.opening).finditer(source.code, start, end):
+        for node in islice(source.ancestors(source.node_at(opening.start())), _MAX_STEPS_TO_HEADER):
+            if node.start_byte == opening.start() and node.type.startswith("argument"):
+                yield from filter(None, [_call(source, node.parent)])
+            elif node.start_byte < opening.start():
+                break
 
 
 @remembered

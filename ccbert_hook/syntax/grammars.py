@@ -24,6 +24,7 @@ class Grammar(NamedTuple):
     statements: str = "expression_statement"  # whose value is thrown away
     constructor: str = ""
     instantiator: str = ""  # the method of a class that calls its constructor
+    opening: str = r"\("  # a pattern for what stands in a call, and so leads to it
     awaiting: str = "await {}"
     receiver: str = "(?!)"  # these are patterns, for a parameter's text
     variadic: str = r"\.\.\."
@@ -121,7 +122,7 @@ GRAMMARS = {
         headers=_TYPED_HEADER,
         functions="method_declaration constructor_declaration lambda_expression",
         classes="class_declaration interface_declaration enum_declaration record_declaration",
-        calls="method_invocation object_creation_expression",
+        calls="method_invocation object_creation_expression explicit_constructor_invocation",
         defines="method_declaration.name constructor_declaration.name class_declaration.name "
         "interface_declaration.name enum_declaration.name record_declaration.name",
         declares="variable_declarator.name formal_parameter.name catch_formal_parameter.name resource.name "
@@ -186,6 +187,7 @@ GRAMMARS = {
         statements="body_statement block_body then else do begin ensure program",
         constructor="initialize",
         instantiator="new",
+        opening=r"\(|(?<=[\w?!] )[\w'\":@]",
         receiver="^&",
         variadic=r"^\*|^\.\.\.",
         named_only=r"^\w+:",

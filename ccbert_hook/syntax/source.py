@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 
-from ccbert_hook.syntax.tokens import TOKEN, symbols_of, without_comments
+from ccbert_hook.syntax.tokens import TOKEN, WORD, symbols_of, without_comments
 
 _MEMBER_MARK = re.compile(r"(?:(?<!\.)\.|->|::|@|#)\s*$")
 
@@ -58,6 +59,9 @@ class Source:
 
     def code_of(self, first_line: int, end_line: int) -> str:
         return self.code[self.offsets[max(first_line, 0)] : self.offsets[min(max(end_line, 0), len(self.lines))]]
+
+    def words_in(self, lines: range) -> Iterator[re.Match[str]]:
+        return WORD.finditer(self.code, self.offsets[lines.start], self.offsets[lines.stop])
 
     def span(self, position: int) -> tuple[int, int]:
         """The token's offsets. Past either end of the file there is an empty one."""

@@ -45,7 +45,7 @@ def ablation(
 
 
 def _views(table: Table, rows: Sequence[int] | np.ndarray, scorer: Scorer) -> list[Floats]:
-    """Of the edit that makes the repair and the one that undoes it: unfix, risk and blame, then their vectors' difference."""
+    """Unfix, risk and blame of each repair and of its reverse, and then the difference of their vectors."""
     changes = [_change(path, one) for path, _, repair in table.described(rows) for one in (repair, repair.reversed())]
     seen = []
     for encoded in scorer.encode(changes, len(changes)):

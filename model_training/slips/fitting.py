@@ -14,6 +14,14 @@ from model_training.slips.table import ELSEWHERE, MENDS, NEAR, REAL_FIX, UNTOUCH
 Floats = NDArray[np.float64]
 _LABEL_WEIGHTS = {ELSEWHERE: 0.3, NEAR: 0.1, MENDS: 1.0}  # in a trial with a slip
 _SLIPS_PER_UNTOUCHED = 0.3  # by weight
+# Where planted slips are easier to see than real ones, or two kinds stand for one.
+_KIND_WEIGHTS = {
+    "condition": 0.2,
+    "dropped-handling": 0.4,
+    "dropped-await": 0.4,
+    "dropped-release": 0.4,
+    "stale-use": 0.6,
+}
 _USUAL_CANDIDATES = 40  # a commit with more is still only one false alarm
 _FOLDS = 4
 _TREES = {
@@ -96,6 +104,7 @@ def weights_of(tables: Sequence[Table]) -> Floats:
     of_kind = {
         kind: min(share / count, 1) if kind == REAL_FIX else min(share / count, 3) for kind, count in trials.items()
     }
+    of_kind = {kind: weight * _KIND_WEIGHTS.get(kind, 1) for kind, weight in of_kind.items()}
     found = []
     for table in tables:
         is_untouched = table.kinds[table.trial] == UNTOUCHED

@@ -63,9 +63,7 @@ def measure_clone(
 ) -> tuple[list[CaseResult], list[CommitResult]]:
     """Slips are committed in a scratch clone, so the given one is left as it is."""
     with TemporaryDirectory() as scratch:
-        Git().run(
-            "clone", "--quiet", "--bare", "--shared", "--config=protocol.file.allow=always", "--", str(clone), scratch
-        )
+        Git(env={"GIT_ALLOW_PROTOCOL": "file"}).run("clone", "--quiet", "--bare", "--shared", "--", str(clone), scratch)
         with closing(Repository(Path(scratch))) as repository:
             head, planted = require_head(repository.git), [_planted(repository, case) for case in cases]
             tips = [head, *(case.commit for case in cases)]

@@ -26,6 +26,7 @@ from model_training.slips.trials import PlantedSources, candidates_with, edited,
 _CHARACTERS_KEPT = 12_000_000
 _MAX_LINES_FOR_SLIPS, _MAX_LINES_FOR_TRAINING = 120, 400
 _LINES_AROUND_A_FIX = 4
+_LEFT_STANDING = ("stale-use", "missed-place")
 _COMMITS_PER_WANTED = 6  # how far back to look
 
 
@@ -88,7 +89,9 @@ def _labelled(
     known, lines = set(map(_identity, untouched)), lines_of_slip(right.text, wrong.text)
     new = [one for one in found if _identity(one) not in known]
     labels = [
-        (MENDS if _mends(one, right) else NEAR) if is_near(one.finding.at, wrong.path, lines) else ELSEWHERE
+        (MENDS if _mends(one, kind, right, lines) else NEAR)
+        if is_near(one.finding.at, wrong.path, lines)
+        else ELSEWHERE
         for one in new
     ]
     return Trial(kind, change.id, new, labels)
@@ -102,10 +105,10 @@ def _repair(candidate: Candidate) -> list[Line]:
     return candidate.finding.repair.lines if candidate.finding.repair else []
 
 
-def _mends(candidate: Candidate, right: ParsedSource) -> bool:
-    """A stale use is one whatever its repair."""
+def _mends(candidate: Candidate, kind: str, right: ParsedSource, lines: range) -> bool:
+    """Old text that was left standing is named by any finding of that sort at its place, as its repair may be rough."""
+    finding = candidate.finding
+    if kind in _LEFT_STANDING and finding.kind.name in _LEFT_STANDING and finding.at.line in lines:
+        return True
     mended = "\n".join(line.text for line in _repair(candidate) if line.origin != REMOVED)
-    return (
-        candidate.finding.kind.name == "stale-use"
-        or symbols_of(without_comments(mended, right.language)) in right.stream
-    )
+    return not finding.repair_path and symbols_of(without_comments(mended, right.language)) in right.stream

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import combinations
 from random import Random
 from typing import NamedTuple
@@ -10,27 +11,31 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from ccbert_hook.codebase.edited_file import EditedFile
-from ccbert_hook.findings.slips.candidate import carried_over
+from ccbert_hook.findings.slips.repairs import carried_over
 from ccbert_hook.syntax.alignment import Pairing, differences, likeness
-from ccbert_hook.syntax.tokens import WORD, is_word, kinship
+from ccbert_hook.syntax.tokens import WORD, is_word, kinship, subwords
 from ccbert_hook.syntax.tree import ParsedSource, Role
 
-_MAX_LINES_PUT_BACK, _MAX_DROPPED_LINES = 6, 4
+_MAX_LINES_PUT_BACK, _MAX_DROPPED_LINES, _MAX_REPEATS = 6, 4, 30
+_EAGERNESS = 3  # a change with only unlikely slips of some kind mostly gets none
 _CLAUSES = re.compile(
     r" ?(?:&&|\|\||\band\b|\bor\b|\?\?) (?:[^()&|{:;\n]|\([^()\n]*\))+(?<! )|\.\w+\([^()\n]*\)|, \w+ ?[=:] ?[\w.]+"
 )
+_BLOCK = r"\{\n(?:[^{}\n]*\n){1,3}[ \t]*\}"
+_AWAIT = re.compile(r"\bawait (?!using|for)|\.await\b|(?<=\))\?(?=;)")
+_RELEASE = re.compile(
+    r"(?m)^[ \t]*(?:defer .*|[\w.$@>:-]*(?i:unlock|close|free|release|clean|dispose|destroy|cancel)\w*\(.*\);?)\n"
+)
 _HANDLING = re.compile(
-    r"\bawait |\.await\b|\byield (?=\w)|(?<=\))\?(?=;)|(?<=  )return (?=[\w.$>-]+\(.*\);?$)|(?<=\t)return (?=[\w.>-]+\(.*\);?$)"
+    r"(?m)(?<=[ \t]{2})return (?=[\w.$>-]+\(.*\);?$)"
     r"|^[ \t]*(?:return\b[\w ,-]*|break|continue|goto \w+);?\n(?=\s*(?:\}|case |end\b|else))"
-    r"|^[ \t]*(?:defer .*|[\w.$@>:-]*(?i:unlock|close|free|release|clean|dispose|destroy|flush|cancel)\w*\(.*\);?)\n"
-    r"|^[ \t]*if \(?(?:err != nil|!\$?\w+|[\w$]+ ===? (?:NULL|null|nil)|\w+ < 0)\)? ?\{\n(?:[^{}\n]*\n){1,3}[ \t]*\}\n",
-    re.MULTILINE,
+    rf"|^[ \t]*if \(?(?:err != nil|!\$?\w+|[\w$]+ ===? (?:NULL|null|nil)|\w+ < 0)\)? ?{_BLOCK}\n"
 )
 _TESTED_CALL = re.compile(
-    r"^([ \t]*)if (?:err :?= (.*\)); err != nil|\(!?([\w.>$-]+\(.*\))(?: [<!=]=? -?\d)?\)) \{\n(?:[^{}\n]*\n){1,3}[ \t]*\}$",
-    re.MULTILINE,
+    rf"(?m)^([ \t]*)if (?:err :?= (.*\)); err != nil|\(!?([\w.>$-]+\(.*\))(?: [<!=]=? -?\d)?\)) {_BLOCK}$"
 )
-_SIGNS = {"==": "!=", "!=": "==", "===": "!==", "!==": "===", " < ": " <= ", " <= ": " < ", " > ": " >= ", " >= ": " > ", "&&": "||", "||": "&&", " and ": " or ", " or ": " and ", "(!": "(", "if not ": "if "}  # fmt: skip
+_OPPOSITES = {"==": "!=", "===": "!==", " < ": " <= ", " > ": " >= ", "&&": "||", " and ": " or "}
+_SIGNS = _OPPOSITES | {other: sign for sign, other in _OPPOSITES.items()} | {"(!": "(", "if not ": "if "}
 _SIGN = re.compile("|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True))))
 
 
@@ -54,7 +59,8 @@ _Files = Sequence[EditedFile]
 def slips_in(files: _Files, kinds: set[str], random: Random) -> Iterator[tuple[str, Slip]]:
     """One or two of each of those kinds that the change has room for."""
     for kind, (plant, most) in ((kind, planter) for kind, planter in _PLANTERS.items() if kind in kinds):
-        if possible := [slip for slip in plant(files) if slip.file.new.text[slip.start : slip.end] != slip.text]:
+        possible = [slip for slip in plant(files) if slip.file.new.text[slip.start : slip.end] != slip.text]
+        if random.random() < _EAGERNESS * sum(slip.likelihood for slip in possible):
             chosen = random.choices(possible, [slip.likelihood for slip in possible], k=most)
             yield from ((kind, slip) for slip in dict.fromkeys(chosen))
 
@@ -67,7 +73,7 @@ def _put_back(file: EditedFile, edit: Pairing, likelihood: float = 1) -> Iterato
     if max(map(len, run)) <= _MAX_LINES_PUT_BACK:
         text = "".join(f"{old.lines[at]}\n" for at in run.old)
         yield Slip(file, new.offsets[run.new.start], new.offsets[run.new.stop], text, likelihood)
-    elif max(map(len, edit)) <= 10:
+    elif max(map(len, edit)) <= 10 and line in file.added:
         yield Slip(file, *carried_over(old, edit.old, new, edit.new)[1:], likelihood)
 
 
@@ -81,8 +87,9 @@ def _missed_places(files: _Files) -> Iterator[Slip]:
     same, words = Counter(its for _, _, its in edits), Counter(word for _, _, its in edits for word in its)
     for file, edit, its in edits:
         shared = sum(words[word] > 1 and is_word(word[1]) for word in its)
-        if its and (same[its] > 1 or 2 * shared >= sum(is_word(word) for _, word in its) > 0):
-            yield from _put_back(file, edit, 1 / same[its] if same[its] > 1 else 0.2)
+        is_a_binding = any(file.new.role(file.new.span(at)[0]) >= Role.DECLARED for at in edit.new[:10])
+        if not is_a_binding and 2 * shared >= sum(is_word(word) for _, word in its) > 0 and same[its] <= _MAX_REPEATS:
+            yield from _put_back(file, edit, 1 / same[its] if same[its] > 1 else 0.05)
 
 
 def _stale_uses(files: _Files) -> Iterator[Slip]:
@@ -103,10 +110,10 @@ def _stale_uses(files: _Files) -> Iterator[Slip]:
         old = file.old
         for edit in file.edits:
             line = old.line_of(edit.old.start)
-            words = [word for word in WORD.finditer(old.code, *old.offsets[line : line + 2]) if word[0] in redefined]
-            if words and not any(old.role(word.start()).binds for word in words):
-                is_gone = any((0, word[0]) in _edited_words(file, edit) for word in words)
-                if is_gone or any(old.code[word.end()] == "(" for word in words):
+            named = [word for word in WORD.finditer(old.code, *old.offsets[line : line + 2]) if word[0] in redefined]
+            if named and len(edit.old) < 12 and not any(old.role(word.start()).binds for word in named):
+                is_gone = any((0, word[0]) in _edited_words(file, edit) for word in named)
+                if is_gone or any(old.code[word.end()] == "(" for word in named):
                     yield from _put_back(file, edit)
 
 
@@ -144,37 +151,54 @@ def _wrong_names(files: _Files) -> Iterator[Slip]:
                     )
 
 
+def _names_left_idle(files: _Files) -> Iterator[Slip]:
+    """The name was made ready for this very place, which is when an author most easily types the old one."""
+    for slip in _wrong_names(files):
+        source, name = slip.file.new, slip.file.new.text[slip.start : slip.end]
+        scope = source.function_at(slip.start) or range(0)
+        others = [at for at in source.find(name) if at != slip.start]
+        others = [at for at in others if at in scope] or others
+        if len(others) <= 2 and any(slip.file.is_added(at) and source.role(at).binds for at in others):
+            yield slip._replace(likelihood=slip.likelihood / len(others) ** 2)
+
+
 def _is_called(source: ParsedSource, offset: int, name: str) -> bool:
     return source.code[offset + len(name) : offset + len(name) + 1] == "("
 
 
 def _pasted_names(files: _Files) -> Iterator[Slip]:
+    """Likelier where the author changed the same words elsewhere in the copy."""
     for file in files:
         source = file.new
         for line in (line for line in sorted(file.added) if len(source.symbols[line]) > 3):
             found = process.extract(source.symbols[line], source.symbols, scorer=likeness, score_cutoff=0.65, limit=6)
-            for _, score, twin in sorted(found, key=lambda one: abs(one[2] - line))[:3]:
-                for one in differences(source, source, Pairing(range(twin, twin + 1), range(line, line + 1))):
-                    start, end = source.span(one.new.start)
-                    if (
-                        len(one.old) == len(one.new) == 1
-                        and source.text[start].isalnum()
-                        and source.role(start) < Role.DECLARED
-                    ):
-                        left = source.token(one.old.start)
-                        around = sum(
-                            likeness(*source.symbols[min(line, twin) + by :: abs(line - twin)][:2])
-                            for by in (-1, 1)
-                            if min(line, twin) + by >= 0 and max(line, twin) + by < len(source.lines)
-                        )
-                        is_near = abs(line - twin) < 40
-                        yield Slip(
-                            file,
-                            start,
-                            end,
-                            left,
-                            score**4 * (0.2 + kinship(left, source.text[start:end])) * (0.2 + around) * (1 + is_near),
-                        )
+            for _, score, twin in sorted((one for one in found if one[2] != line), key=lambda one: abs(one[2] - line))[
+                :2
+            ]:
+                own = _renamings(source, twin, line)
+                steps = (by for by in (-3, -2, -1, 1, 2, 3) if abs(by) < abs(line - twin) and own)
+                around = [one for by in steps for one in _renamings(source, twin + by, line + by)]
+                for position, left, dropped in own:
+                    repeats = sum(not dropped.isdisjoint(other) for at, _, other in own + around if at != position)
+                    if source.role(source.span(position)[0]) < Role.DECLARED:
+                        yield Slip(file, *source.span(position), left, score**3 * (0.02 + min(repeats, 2)))
+
+
+def _renamings(source: ParsedSource, twin: int, line: int) -> list[tuple[int, str, set[str]]]:
+    """Each word that stands for another in the line's twin: its position, that word, and the sub-words that differ."""
+    if min(twin, line) < 0 or max(twin, line) >= len(source.lines):
+        return []
+    changes = differences(source, source, Pairing(range(twin, twin + 1), range(line, line + 1)))
+    pairs = (
+        (one.new.start, source.token(one.old.start), source.token(one.new.start))
+        for one in changes
+        if len(one.old) == len(one.new) == 1
+    )
+    return [
+        (at, was, set(subwords(was)) ^ set(subwords(now)))
+        for at, was, now in pairs
+        if was[-1].isalnum() and now[-1].isalnum()
+    ]
 
 
 def _lost_in_moves(files: _Files) -> Iterator[Slip]:
@@ -188,7 +212,7 @@ def _lost_in_moves(files: _Files) -> Iterator[Slip]:
                 if end - 1 in file.added and _stands_alone(source, line, end):
                     yield Slip(file, start, source.offsets[end], "", 0.3 if " = " in source.lines[line] else 1)
                     break
-            for pattern in (_CLAUSES, _HANDLING):
+            for pattern in (_CLAUSES, _AWAIT):
                 yield from (
                     Slip(file, *one.span(), "", 0.5)
                     for one in pattern.finditer(source.code, start, source.offsets[line + 1])
@@ -225,14 +249,23 @@ def _swapped_arguments(files: _Files) -> Iterator[Slip]:
 
 
 def _dropped_handling(files: _Files) -> Iterator[Slip]:
+    yield from _dropped(_HANDLING, files)
     for file in files:
-        yield from (Slip(file, *match.span(), "") for match in _added(file, _HANDLING))
         for match in _added(file, _TESTED_CALL):
             yield Slip(file, *match.span(), match[1] + (match[2] or f"{match[3]};"))
 
 
+def _dropped(pattern: re.Pattern[str], files: _Files) -> Iterator[Slip]:
+    return (Slip(file, *match.span(), "") for file in files for match in _added(file, pattern))
+
+
 def _conditions(files: _Files) -> Iterator[Slip]:
-    return (Slip(file, *match.span(), _SIGNS[match[0]]) for file in files for match in _added(file, _SIGN))
+    """Only where the author wrote the sign: the one that was there before is a missed place."""
+    for file in files:
+        written = {position for edit in file.edits for position in edit.new}
+        for match in _added(file, _SIGN):
+            if file.new.position_at(match.start() + match[0].startswith(("(", " "))) in written:
+                yield Slip(file, *match.span(), _SIGNS[match[0]])
 
 
 _PLANTERS: dict[str, tuple[Callable[[_Files], Iterator[Slip]], int]] = {
@@ -241,8 +274,11 @@ _PLANTERS: dict[str, tuple[Callable[[_Files], Iterator[Slip]], int]] = {
     "lost-in-move": (_lost_in_moves, 2),
     "paste": (_pasted_names, 1),
     "wrong-name": (_wrong_names, 1),
+    "name-left-idle": (_names_left_idle, 1),
     "swapped-arguments": (_swapped_arguments, 1),
     "dropped-handling": (_dropped_handling, 1),
+    "dropped-await": (partial(_dropped, _AWAIT), 1),
+    "dropped-release": (partial(_dropped, _RELEASE), 1),
     "condition": (_conditions, 1),
 }
 KINDS = list(_PLANTERS)

@@ -8,23 +8,24 @@ from rapidfuzz import process
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, carried_over, place, propose, quoted
+from ccbert_hook.findings.slips.candidate import place, propose, quoted
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import carried_over
 from ccbert_hook.results import Candidate, Kind
-from ccbert_hook.syntax.alignment import TELLING_TOKENS, Pairing, differences, grown, likeness
+from ccbert_hook.syntax.alignment import TELLING_TOKENS, Pairing, differences, grown, imbalance, likeness
 from ccbert_hook.syntax.source import Source
-from ccbert_hook.syntax.tokens import WORD, symbol, symbols_of
-from ccbert_hook.text import count
+from ccbert_hook.syntax.tokens import WORD, symbol
+from ccbert_hook.syntax.tree import Role
 
 KIND = Kind(
     "lost-in-move",
     "Code that moved, and lost a statement or token on the way.",
     "moved code lost something",
 )
-_SEED_TOKENS, _SEED_LIKENESS, _SEEDS_PER_LINE = 5, 0.75, 3
-_LEAST_KEPT_TOKENS, _MAX_LOST_TOKENS = 10, 70
-_MAX_REACH, _MAX_EDGE_LINES, _MAX_CONTEXT_LINES = 150, 4, 2
-_LOSSES_PER_MOVE = 4
-_OPENING, _CLOSING = (symbols_of(" ".join(signs)) for signs in ("([{", ")]}"))
+_SEED_TOKENS, _SEED_LIKENESS, _SEEDS_PER_LINE = 4, 0.7, 4
+_LEAST_KEPT_TOKENS, _MAX_LOST_TOKENS = 6, 70
+_MAX_REACH, _MAX_EDGE_LINES, _MAX_CONTEXT_LINES = 150, 7, 2
+_LOSSES_PER_MOVE, _LOSSES_PER_EDGE = 5, 2
 
 
 class Move(NamedTuple):
@@ -95,7 +96,13 @@ def _losses(snapshot: Snapshot, move: Move, moves: list[Move], written: str) -> 
     start, end = old.positions[lines.old.start], old.positions[lines.old.stop]
     changes = differences(old, new, lines)
     kept = end - start - sum(len(one.old) for one in changes)
-    if kept < _LEAST_KEPT_TOKENS:
+    distance = abs(origin.new_line(lines.old.start) - lines.new.start) if origin is target else -1
+    taken = {
+        old.symbols[line] for line in lines.old if line in origin.removed and len(old.symbols[line]) >= TELLING_TOKENS
+    }
+    intact = sum(new.symbols[line] in taken for line in lines.new if line in target.added)
+    is_in_place = 0 <= distance <= len(lines.new)
+    if kept < _LEAST_KEPT_TOKENS or (is_in_place and not intact):  # that is an edit, and its author has seen it
         return
     pairs = Counter(
         (old.stream[one.old.start : one.old.stop], new.stream[one.new.start : one.new.stop]) for one in changes
@@ -109,12 +116,14 @@ def _losses(snapshot: Snapshot, move: Move, moves: list[Move], written: str) -> 
     losses = [one for one in losses if old.line_of(one.old.start) in origin.removed]
     losses.sort(
         key=lambda one: (
-            pairs[old.stream[one.old.start : one.old.stop], new.stream[one.new.start : one.new.stop]],
-            len(one.new),
+            bool(one.new),
+            pairs[old.stream[one.old.start : one.old.stop], new.stream[one.new.start : one.new.stop]] > 1,
+            imbalance(old.stream[one.old.start : one.old.stop]),
         )
     )
-    distance = abs(origin.new_line(lines.old.start) - lines.new.start) if origin is target else -1
     of_move: Features = {
+        "intact_lines": intact,
+        "intact_share": intact / max(len(taken), 1),
         "kept_tokens": kept,
         "kept_lines": len(lines.new),
         "kept_share": kept / (end - start),
@@ -144,10 +153,9 @@ def _losses(snapshot: Snapshot, move: Move, moves: list[Move], written: str) -> 
             )
             - one.old.stop,
         }
-        verb = "were rewritten" if 0 <= distance <= len(lines.new) else "moved"
         fate = f"became {quoted(new.between(one.new.start, one.new.stop))}" if one.new else "did not arrive"
-        size = count(max(len(lines.old), 2), "line") if len(lines.old) > 1 else "lines"
-        message = f"These {size} {verb}, and {quoted(code)} {fate}."
+        size = "This line" if len(lines.old) == 1 else f"These {len(lines.old)} lines"
+        message = f"{size} moved, and {quoted(code)} {fate}."
         came_from = place(origin.new, origin.new_line(old.line_of(one.old.start)))
         related = [came_from if origin.new.text else place(new, lines.new.start)]
         terms = [f"first {old.token(one.old.start)}", f"next {old.token(one.old.stop)}"]
@@ -161,14 +169,17 @@ def _left_at_edges(move: Move, moves: list[Move]) -> Iterator[Pairing]:
     old, new = origin.old, target.new
     for step, first, position in ((-1, lines.old.start - 1, lines.new.start), (1, lines.old.stop, lines.new.stop)):
         left: list[int] = []
+        found = 0
         for line in range(first, first + step * _MAX_EDGE_LINES, step):
             if line not in origin.removed or any(one.origin is origin and line in one.lines.old for one in moves):
                 break
             left = sorted([*left, line])
             lost = range(old.positions[left[0]], old.positions[left[-1] + 1])
-            if lost and not _imbalance(old.stream[lost.start : lost.stop]):
+            if lost and not imbalance(old.stream[lost.start : lost.stop]):
                 yield Pairing(lost, range(new.positions[position], new.positions[position]))
-                break
+                left, found = [], found + 1
+                if found == _LOSSES_PER_EDGE:
+                    break
 
 
 def _of_loss(move: Move, loss: Pairing, code: str, written: str) -> Features:
@@ -181,7 +192,7 @@ def _of_loss(move: Move, loss: Pairing, code: str, written: str) -> Features:
     rarest = min(words, key=old.stream.count, default="")
     features: Features = {
         "whole_lines": old.starts_line(loss.old.start) and old.starts_line(loss.old.stop),
-        "imbalance": _imbalance(lost),
+        "imbalance": imbalance(lost),
         "words": len(words),
         "lost_is_written": written.count(lost),
         "lost_in_scope": nearby.count(lost),
@@ -190,6 +201,14 @@ def _of_loss(move: Move, loss: Pairing, code: str, written: str) -> Features:
         "beside_added": (line in target.added) + (line - 1 in target.added),
         "likest_written": _likest(old.symbols[old.line_of(loss.old.start)], target, line),
     }
+    matches = WORD.finditer(old.code, old.span(loss.old.start)[0], old.span(loss.old.stop - 1)[1])
+    roles = {word[0]: old.role(word.start()) for word in reversed(list(matches))}
+    bound = [symbol(word) for word, role in roles.items() if role.binds]
+    needed = [symbol(word) for word, role in roles.items() if role is Role.READ]
+    features["binds"] = max(roles.values(), default=-1)
+    features["bound_in_scope"] = min(map(nearby.count, bound), default=-1)
+    features["needed_in_scope"] = min(map(nearby.count, needed), default=-1)
+    features["needed_in_file"] = min(map(new.stream.count, needed), default=-1)
     if words:
         features |= {
             "words_in_scope": sum(word in nearby for word in words) / len(words),
@@ -210,13 +229,6 @@ def _likest(symbols: str, target: EditedFile, line: int) -> float:
     nearby = [target.new.symbols[at] for at in range(line - 40, line + 40) if at in target.added]
     best = process.extractOne(symbols, nearby, scorer=likeness)
     return best[1] if best else 0
-
-
-def _imbalance(symbols: str) -> int:
-    return sum(
-        abs(symbols.count(opening) - symbols.count(closing))
-        for opening, closing in zip(_OPENING, _CLOSING, strict=True)
-    )
 
 
 def _indent(source: Source, line: int) -> int:

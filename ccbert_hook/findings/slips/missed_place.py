@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, carried_over, place, propose, quoted
+from ccbert_hook.findings.slips.candidate import place, propose, quoted
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair, carried_over
 from ccbert_hook.results import Candidate, Kind
-from ccbert_hook.syntax.alignment import Pairing, likeness, shared_start
-from ccbert_hook.syntax.tokens import WORD, symbol
+from ccbert_hook.syntax.alignment import Pairing, imbalance, likeness, shared_start
+from ccbert_hook.syntax.tokens import WORD, kinship, symbol
 from ccbert_hook.syntax.tree import ParsedSource
 from ccbert_hook.text import count
 
@@ -23,7 +25,7 @@ _MAX_OLD_TOKENS, _MAX_NEW_TOKENS = 40, 80
 _ANCHORS = ((0, 0), (1, 1), (2, 0), (0, 2), (2, 2), (4, 0), (0, 4), (8, 0), (0, 8), (5, 5))  # tokens before and after
 _MAX_MATCHES, _CONTEXT_TOKENS = 6, 30
 _EXAMPLES, _SITES_PER_EDIT, _OTHER_FILES, _MAX_RELATED = 3, 3, 3, 5
-_LEAST_MATCH_OF_A_LONE_EDIT = 7
+_LEAST_MATCH_OF_A_LONE_EDIT, _MAX_EDITS_IN_BRACKETS = 6, 3
 
 
 class Edit(NamedTuple):
@@ -82,7 +84,9 @@ def _unedited(
     shared_left = shared_start(*(edit.before[::-1] for edit in edits))
     shared_right = shared_start(*(edit.after for edit in edits))
     sources = snapshot.edited_like(first.file.new)
-    if len(edits) > 1 and (words := _telling_words(first, shared_left, shared_right)):
+    if (len(edits) > 1 or dropped[rarest_old] > 1) and (
+        words := _telling_words(first, shared_left, shared_right, len(edits))
+    ):
         sources += islice(snapshot.untouched_with(words, first.file.new), _OTHER_FILES)
     sites = [site for source in sources for site in _sites(source, was, now, edits)]
     sites = [
@@ -135,14 +139,37 @@ def _unedited(
         related = [
             place(edit.file.new, edit.file.new.line_of(edit.tokens.new.start)) for edit in dict.fromkeys([like, *edits])
         ]
-        repair = carried_over(like.file.new, like.tokens.new, source, range(position, position + len(was)))
-        yield propose(snapshot, KIND, repair, message, related[:_MAX_RELATED], f"{source.path} {line}", features)
+        yield propose(snapshot, KIND, _repair(site), message, related[:_MAX_RELATED], f"{source.path} {line}", features)
 
 
-def _telling_words(edit: Edit, left: int, right: int) -> list[str]:
+def _repair(site: Site) -> Repair:
+    """An edit that opens a bracket comes with the later one that closes it."""
+    source, position, (file, first), _, _ = site
+    old, new = file.old.stream, file.new.stream
+    repair = carried_over(file.new, first.new, source, range(position, position + len(first.old)))
+    if not (imbalance(old[first.old.start : first.old.stop]) or imbalance(new[first.new.start : first.new.stop])):
+        return repair
+    later = file.edits[file.edits.index(first) + 1 :][:_MAX_EDITS_IN_BRACKETS]
+    last = next((one for one in later if not imbalance(new[first.new.start : one.new.stop])), None)
+    for end in range(position + len(first.old), position + _MAX_NEW_TOKENS) if last else ():
+        is_closed = last and not imbalance(source.stream[position : end + len(last.old)])
+        if last and is_closed and source.stream.startswith(old[last.old.start : last.old.stop + 1], end):
+            closing = carried_over(file.new, last.new, source, range(end, end + len(last.old)))
+            if closing.start >= repair.end:
+                return Repair(
+                    source,
+                    repair.start,
+                    closing.end,
+                    repair.text + source.text[repair.end : closing.start] + closing.text,
+                )
+    return repair
+
+
+def _telling_words(edit: Edit, left: int, right: int, times: int) -> list[str]:
     """Those that any other place for this edit would have, if they are enough to search by."""
     old, tokens = edit.file.old, edit.tokens.old
-    words = set(WORD.findall(old.between(tokens.start - min(left, 4), tokens.stop + min(right, 4))))
+    reach = 4 if times > 1 else 0
+    words = set(WORD.findall(old.between(tokens.start - min(left, reach), tokens.stop + min(right, reach))))
     return sorted(words)[:6] if len(words) > 2 or any(len(word) > 6 for word in words) else []
 
 
@@ -198,6 +225,24 @@ def _surroundings(snapshot: Snapshot, site: Site, was: str, now: str, new_words:
         "actual_in_scope": in_scope.count(was) if was else -1,
         "edits_on_like_line": sum(old.line_of(one.old.start) == old_line for one in like.file.edits),
     }
+    around = WORD.findall(source.between(position - min(site.left, 4), position + len(was) + min(site.right, 4)))
+    like_scope = like.file.new.function_at(like.file.new.span(like.tokens.new.start)[0])
+    features |= {
+        "imbalance": imbalance(was) + imbalance(now),
+        "redefined_around": sum(word in snapshot.unbound for word in around),
+        "header_kinship": kinship(_header(source, scope), _header(like.file.new, like_scope or range(0))),
+        "like_run_added": min(
+            (len(run.new) for run in like.file.runs if run.old.start <= old_line <= run.old.stop), default=0
+        ),
+        "like_run_removed": min(
+            (len(run.old) for run in like.file.runs if run.old.start <= old_line <= run.old.stop), default=0
+        ),
+        "done_before": sum(
+            one.old.stream.count(like.before[-2:] + now + like.after[:2])
+            for one in snapshot.files
+            if one.new in (source, like.file.new)
+        ),
+    }
     if symbols:
         features["words_in_scope"] = sum(one in in_scope for one in symbols) / len(symbols)
         features["words_in_file"] = sum(one in stream for one in symbols) / len(symbols)
@@ -205,3 +250,7 @@ def _surroundings(snapshot: Snapshot, site: Site, was: str, now: str, new_words:
         features["from_an_edit"] = min(abs(line - min(max(line, run.new.start), run.new.stop)) for run in file.runs)
         features["scope_is_edited"] = any(source.offsets[run.new.start] in scope for run in file.runs)
     return features
+
+
+def _header(source: ParsedSource, function: range) -> str:
+    return source.code[function.start : min(function.stop, function.start + 100)].partition("\n")[0]

@@ -8,7 +8,9 @@ from rapidfuzz import process
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, carried_over, place, propose, quoted
+from ccbert_hook.findings.slips.candidate import place, propose, quoted
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair, carried_over
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.alignment import Pairing, differences, grown, likeness, shared_start
 from ccbert_hook.syntax.tokens import SUBWORD, TOKEN, WORD, is_word, subwords, symbol

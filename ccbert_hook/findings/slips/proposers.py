@@ -10,10 +10,22 @@ from ccbert_hook.findings.slips import (
     unlike_other_calls,
     wrong_name,
 )
-from ccbert_hook.results import Candidate
+from ccbert_hook.results import Candidate, Finding, Place
 
 PROPOSERS = (stale_use, swapped_arguments, missed_place, lost_in_move, paste_slip, wrong_name, unlike_other_calls)
 
 
 def candidates_in(snapshot: Snapshot) -> list[Candidate]:
-    return [candidate for proposer in PROPOSERS for candidate in proposer.candidates(snapshot)]
+    found = [candidate for proposer in PROPOSERS for candidate in proposer.candidates(snapshot)]
+    by_place: dict[Place, list[Finding]] = {}
+    for one in found:
+        by_place.setdefault(one.finding.at, []).append(one.finding)
+    for finding, _, features, _ in found:
+        path, line = finding.at
+        near = [
+            other for by in (-1, 0, 1) for other in by_place.get(Place(path, line + by), ()) if other is not finding
+        ]
+        features["kinds_near"] = len({other.kind for other in near} - {finding.kind})
+        features["like_near"] = sum(other.kind == finding.kind for other in near)
+        features["same_repair"] = sum(other.repair == finding.repair for other in near)
+    return found

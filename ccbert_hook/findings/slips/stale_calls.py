@@ -6,7 +6,9 @@ from pathlib import PurePosixPath
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, place
+from ccbert_hook.findings.slips.candidate import place
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair
 from ccbert_hook.findings.slips.stale_names import StaleUse
 from ccbert_hook.syntax.calls import Call, Definition, Use, calls_to, definitions_in, definitions_of
 from ccbert_hook.syntax.tokens import kinship, subwords, symbols_of
@@ -19,6 +21,11 @@ def uses(snapshot: Snapshot, file: EditedFile) -> Iterator[StaleUse]:
     for was in definitions_in(file.old, touched):
         overloads = definitions_of(file.new, was.name)
         line = file.new_line(was.line)
+        overloads = [
+            one
+            for one in overloads
+            if _texts(one) not in map(_texts, definitions_of(file.old, was.name)) or _texts(one) == _texts(was)
+        ]
         now = min(overloads, key=lambda one: (one.owner != was.owner, abs(one.line - line)), default=None)
         if now and _texts(was) not in map(_texts, (one for one in overloads if one.owner == was.owner)):
             yield from _calls(snapshot, file, was, now)
@@ -39,7 +46,7 @@ def _calls(snapshot: Snapshot, file: EditedFile, was: Definition, now: Definitio
     updated = [call for call in calls if _is_edited(snapshot, call)]
     old_names, new_names = ([one.name for one in side.parameters] for side in (was, now))
     stale = []
-    for call in filter(was.accepts, calls):
+    for call in (call for call in calls if was.accepts(call) and _may_reach(call, now)):
         is_edited, given = call in updated, len(call.positional)
         shifted = sum(name in new_names and new_names.index(name) != at for at, name in enumerate(old_names[:given]))
         retyped = sum(
@@ -49,7 +56,7 @@ def _calls(snapshot: Snapshot, file: EditedFile, was: Definition, now: Definitio
         gain = _suit(call, was) - _suit(call, now)
         is_unawaited = now.is_async and not was.is_async and call.use not in (Use.AWAITED, Use.RETURNED)
         passing_more = sum(len(one.positional + one.named) > given + len(call.named) for one in updated)
-        is_left_out = not is_edited and updated and (retyped or passing_more)
+        is_left_out = not is_edited and (retyped or passing_more)
         if not now.accepts(call) or is_unawaited or is_left_out or (shifted and (gain > 0 or not is_edited)):
             features: Features = {
                 "is_signature": 1,
@@ -73,6 +80,9 @@ def _calls(snapshot: Snapshot, file: EditedFile, was: Definition, now: Definitio
             "uses_updated": len(updated),
             "uses_updated_here": sum(one.source is call.source for one in updated),
             "definitions": len(namesakes),
+            "uses_fitting": sum(now.accepts(one) for one in calls),
+            "uses_foreign": sum(not now.accepts(one) and not was.accepts(one) for one in calls),
+            "line_moved": abs(file.new_line(was.line) - now.line),
             "arguments": len(call.positional),
             "parameters_gained": len(new_names) - len(old_names),
             "has_owner": bool(now.owner),
@@ -104,7 +114,16 @@ def _calls(snapshot: Snapshot, file: EditedFile, was: Definition, now: Definitio
                 else f"changed the parameters of `{now.signature}`"
             )
             repair = _rearranged(call, was, now)
-        yield repair, f"You {did}; this call{where} was not updated.", place(now.source, now.line), features
+        yield StaleUse(repair, f"You {did}; this call{where} was not updated.", place(now.source, now.line), features)
+
+
+def _may_reach(call: Call, definition: Definition) -> bool:
+    """Not if it goes through another type."""
+    return (
+        not call.receiver[:1].isupper()
+        or bool(definition.source.find(call.receiver))
+        or call.receiver in definition.source.path
+    )
 
 
 def _is_edited(snapshot: Snapshot, call: Call) -> bool:

@@ -2,19 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, place
+from ccbert_hook.findings.slips.candidate import place
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair
 from ccbert_hook.results import Place
 from ccbert_hook.syntax.tokens import WORD, kinship, subwords
 from ccbert_hook.syntax.tree import ParsedSource, Role
 
-StaleUse = tuple[Repair, str, Place, Features]
 _OTHER_FILES, _USES_PER_FILE, _USES_PER_NAME, _OCCURRENCES_READ = 6, 2, 4, 30
 _Use = tuple[ParsedSource, int]
+_OWN = ("self", "this", "@", "Self", "cls", "static")
+
+
+class StaleUse(NamedTuple):
+    repair: Repair
+    message: str
+    defined: Place
+    features: Features
+    restoration: Repair | None = None  # of the definition, shown where nothing took its place
 
 
 def uses(snapshot: Snapshot, file: EditedFile) -> Iterator[StaleUse]:
@@ -24,7 +35,7 @@ def uses(snapshot: Snapshot, file: EditedFile) -> Iterator[StaleUse]:
         put = set(WORD.findall(file.new.between(edit.new.start, edit.new.stop)))
         for word in WORD.finditer(old.code, start, end) if edit.old else ():
             name, offset = word[0], word.start()
-            if name in put or not (role := old.role(offset)).binds:
+            if name in put or old.line_at(offset) not in file.removed or not (role := old.role(offset)).binds:
                 continue
             is_shared = role is Role.DEFINED or old.is_member(offset)
             scope = None if is_shared else old.function_at(offset)
@@ -43,22 +54,23 @@ def _in_function(file: EditedFile, name: str, old_scope: range) -> tuple[list[_U
         return [], {}
     scopes = [new.function_at(at) for at in everywhere[: 4 * _OCCURRENCES_READ] if new.role(at).binds]
     left = [at for at in left if not any(scope and at in scope for scope in scopes)]
+    function = left and new.enclosing(left[0], new.grammar.functions)
+    if function and function.has_error:  # its declaration may be in the part that could not be read
+        return [], {}
     return [(new, at) for at in left], {"is_local": 1, "bound_outside": None in scopes}
 
 
 def _anywhere(snapshot: Snapshot, file: EditedFile, name: str, offset: int) -> tuple[list[_Use], Features]:
     old, role = file.old, file.old.role(offset)
     own = _bindings(file.new, name)
-    if any(
-        file.new.role(at) >= role or role is not Role.DEFINED
-        for at in own
-        if not file.is_added(at) or file.new.is_member(at) == old.is_member(offset)
-    ):
+    owner = old.class_at(offset)
+    moved_within = [at for at in own if file.is_added(at) and bool(file.new.class_at(at)) != bool(owner)]
+    if any(file.new.role(at) >= role or role is not Role.DEFINED for at in own if at not in moved_within):
         return [], {}
     if (
         role is Role.ASSIGNED
         and old.is_member(offset)
-        and old.token(old.position_at(offset) - 2) not in ("self", "this")
+        and old.token(old.position_at(offset) - 2) not in _OWN
         and old.code[offset - 1] != "@"
     ):
         return [], {}  # another object's field, which is defined elsewhere
@@ -70,10 +82,11 @@ def _anywhere(snapshot: Snapshot, file: EditedFile, name: str, offset: int) -> t
     users = [one for one in sources if one not in binders]
     if len(sources) - edited == _OTHER_FILES and binders:
         return [], {}
-    is_moved = any(one.path in snapshot.by_path for one in binders)
+    is_moved = bool(moved_within) or any(one.path in snapshot.by_path for one in binders)
     wanted = (Role.READ, Role.KEY, Role.IMPORTED, Role.ASSIGNED)
     found = [(one, at) for one in users for at in one.find(name)[:_OCCURRENCES_READ] if one.role(at) in wanted]
     found = [(one, at) for one, at in found if one.is_member(at) or not _is_local(one, name, at)]
+    found = [(one, at) for one, at in found if _may_mean(one, at, file, offset) and at not in moved_within]
     features: Features = {
         "is_moved": is_moved,
         "bound_here": len(own),
@@ -81,6 +94,17 @@ def _anywhere(snapshot: Snapshot, file: EditedFile, name: str, offset: int) -> t
         "other_files": len(sources) - edited,
     }
     return found, features
+
+
+def _may_mean(source: ParsedSource, use: int, file: EditedFile, definition: int) -> bool:
+    """Whether the way in which the use is reached could lead to that definition."""
+    old, reached_by = file.old, _reached_by(source, use)
+    if old.role(definition) is Role.IMPORTED:
+        return not source.is_member(use)
+    if source is not file.new and source.role(use) is Role.IMPORTED:
+        return PurePosixPath(old.path).stem in source.text or PurePosixPath(old.path).parent.name in source.text
+    is_another_type = reached_by[:1].isupper() and reached_by not in _OWN and not old.find(reached_by)
+    return not is_another_type or reached_by == PurePosixPath(old.path).stem
 
 
 def _bindings(source: ParsedSource, name: str) -> list[int]:
@@ -120,7 +144,7 @@ def _described(
             "was_member": old.is_member(offset),
             "has_owner": bool(owner),
             "is_member": source.is_member(at),
-            "is_own_member": _reached_by(source, at) in ("self", "this", "@"),
+            "is_own_member": _reached_by(source, at) in _OWN,
             "is_called": source.token(position + 1) == "(",
             "was_called": old.token(old.position_at(offset) + 1) == "(",
             "reached_alike": _reached_by(source, at) in known_as,
@@ -144,6 +168,9 @@ def _described(
             "was_words": len(subwords(name)),
             "was_letters": len(name),
             "origin_is_deleted": not file.new.text,
+            "was_override": "verride" in old.code_of(old.line_at(offset) - 1, old.line_at(offset) + 1),
+            "was_bound": sum(old.role(one).binds for one in old.find(name)[:_OCCURRENCES_READ]),
+            "is_named_in_text": sum(file.new.role(one) is Role.TEXT for one in file.new.find(name)[:_OCCURRENCES_READ]),
             "tree_has_error": bool(file.new.root and file.new.root.has_error),
         }
         did = (
@@ -155,12 +182,30 @@ def _described(
         )
         where = "" if edited else ", in a file that you did not touch,"
         repair = Repair(source, at, at + len(name), successor)
-        yield (
-            repair,
-            f"You {did}; this use{where} was not updated.",
-            place(file.new, file.new_line(old.line_at(offset))),
-            features,
+        line = old.line_at(offset)
+        run = next(run for run in file.runs if line in run.old)
+        back = file.new.offsets[run.new.start]
+        restoration = (
+            None
+            if successor
+            else Repair(
+                file.new, back, back, "".join(f"{old.lines[one]}\n" for one in _statement(old, offset, run.old))
+            )
         )
+        message = f"You {did}; this use{where} was not updated."
+        yield StaleUse(repair, message, place(file.new, file.new_line(line)), features, restoration)
+
+
+def _statement(source: ParsedSource, offset: int, within: range) -> range:
+    """The lines of what starts on the line of that offset."""
+    line = source.line_at(offset)
+    nodes = takewhile(
+        lambda node: node.start_byte >= source.offsets[line] and node.parent, source.ancestors(source.node_at(offset))
+    )
+    end = next(
+        (node.end_byte for node in nodes if node.parent and node.parent.start_byte < source.offsets[line]), offset + 1
+    )
+    return range(line, min(source.line_at(end - 1) + 1, within.stop))
 
 
 def _reached_by(source: ParsedSource, offset: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ccbert_hook.codebase.snapshot import Snapshot
 from ccbert_hook.findings.slips import stale_calls, stale_names
 from ccbert_hook.findings.slips.candidate import propose
+from ccbert_hook.findings.slips.repairs import as_hunk
 from ccbert_hook.results import Candidate, Kind
 
 KIND = Kind(
@@ -17,9 +18,14 @@ KIND = Kind(
 def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
     for file in snapshot.files:
         if file.is_whole and file.old.text:
-            for repair, message, defined, features in (
+            for repair, message, defined, features, restoration in (
                 *stale_names.uses(snapshot, file),
                 *stale_calls.uses(snapshot, file),
             ):
                 claim = f"{repair.source.path} {repair.source.line_at(repair.start)}"
-                yield propose(snapshot, KIND, repair, message, [defined], claim, features)
+                one = propose(snapshot, KIND, repair, message, [defined], claim, features)
+                if restoration:
+                    one = one._replace(
+                        finding=one.finding._replace(repair=as_hunk(restoration), repair_path=defined.path)
+                    )
+                yield one

@@ -1,23 +1,29 @@
 """`swapped-arguments`: two arguments suit each other's places better than their own."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, place, propose, quoted
+from ccbert_hook.findings.slips.candidate import place, propose, quoted
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair
 from ccbert_hook.results import Candidate, Kind, Place
 from ccbert_hook.syntax.calls import Argument, Call, Definition, calls_to
-from ccbert_hook.syntax.tokens import WORD, kinship, subwords, symbols_of
-from ccbert_hook.syntax.tree import Role
+from ccbert_hook.syntax.tokens import WORD, kinship, subwords
+from ccbert_hook.syntax.tree import ParsedSource, Role
 
 KIND = Kind(
     "swapped-arguments",
     "A call whose arguments suit each other's places better than their own.",
     "two arguments may be swapped",
 )
-_MAX_ARGUMENTS, _MAX_OTHER_CALLS, _MAX_NAME_CHARACTERS = 10, 12, 60
+_MAX_ARGUMENTS, _MAX_OTHER_CALLS, _MAX_NAME_CHARACTERS = 30, 12, 60
+_MAX_APART = 3
 _PAIRS_PER_CALL = 2
+_NEXT_ITEM = re.compile(r"(?:[^,;()\n]|\(\))*,\s*[^,;()\n]*")
 _LEAST_GAIN = 0.15
 _FILES_FOR_OTHER_CALLS = 2
 
@@ -43,15 +49,17 @@ def _swaps(snapshot: Snapshot, file: EditedFile, call: Call) -> Iterator[Candida
     pairs = []
     for i, j in combinations(range(len(arguments)), 2):
         a, b = arguments[i], arguments[j]
-        if a.text != b.text and (file.is_added(a.start) or file.is_added(b.start)):
+        if a.text != b.text and j - i <= _MAX_APART and (file.is_added(a.start) or file.is_added(b.start)):
             features = _against_definitions(call, i, j, definitions, declarations)
             features |= _against_calls("others", a, b, i, j, others) | _against_calls("before", a, b, i, j, before)
-            features |= _against_the_file(call, a, b)
+            features |= _against_lists(
+                sources := _with_both(snapshot, call, a, b, j - i == 1 and not definitions), a, b
+            )
             gains = {name: features.get(f"{name}_gain", 0) for name in ("names", "types", "others", "before", "order")}
             if max(gains.values()) >= _LEAST_GAIN:
-                pairs.append((sum(gains.values()), i, j, features, gains))
+                pairs.append((sum(gains.values()), i, j, features, gains, sources))
     pairs.sort(key=lambda pair: -pair[0])
-    for rank, (_, i, j, features, gains) in enumerate(pairs[:_PAIRS_PER_CALL]):
+    for rank, (_, i, j, features, gains, sources) in enumerate(pairs[:_PAIRS_PER_CALL]):
         a, b = arguments[i], arguments[j]
         features |= {
             "rank": rank,
@@ -72,6 +80,7 @@ def _swaps(snapshot: Snapshot, file: EditedFile, call: Call) -> Iterator[Candida
             for at, one, end in ((i, a, ends[0]), (j, b, ends[1]))
             for word in (one.shape, end)
         ]
+        terms.append("words {} {}".format(*((subwords(word) or ("",))[-1] for word in _telling_words(a, b) or "__")))
         terms += [f"first {ends[0]}", f"second {ends[1]}"]
         if definitions and j < len(parameters := definitions[0].parameters):
             terms += [
@@ -80,7 +89,7 @@ def _swaps(snapshot: Snapshot, file: EditedFile, call: Call) -> Iterator[Candida
                 for part in subwords(parameters[at].text)[:4]
             ]
         repair = Repair(source, a.start, b.end, b.text + source.text[a.end : b.start] + a.text)
-        message, related = _evidence(call, a, b, gains, definitions, before, others)
+        message, related = _evidence(call, a, b, gains, definitions, sources, others)
         yield propose(snapshot, KIND, repair, message, related, f"{source.path} {call.offset}", features, terms)
 
 
@@ -90,7 +99,7 @@ def _evidence(
     b: Argument,
     gains: Features,
     definitions: Sequence[Definition],
-    before: Sequence[Call],
+    sources: Sequence[ParsedSource],
     others: Sequence[Call],
 ) -> tuple[str, list[Place]]:
     passes = f"This passes {quoted(a.text)} before {quoted(b.text)}"
@@ -103,8 +112,8 @@ def _evidence(
         return f"{passes}; other calls to `{call.name}` have the other order.", [place(like.source, like.line)]
     if gains["before"] >= _LEAST_GAIN:
         return f"{passes}; the call that it replaces had the other order.", [place(call.source, call.line)]
-    line = call.source.line_of(_other_order(call, a, b)[0])
-    return f"{passes}; elsewhere they come in the other order.", [place(call.source, line)]
+    source, offset = _in_order(sources, b, a)[0]
+    return f"{passes}; elsewhere they come in the other order.", [place(source, source.line_at(offset))]
 
 
 def _name(argument: Argument) -> str:
@@ -112,7 +121,7 @@ def _name(argument: Argument) -> str:
 
 
 def _last_word(argument: Argument) -> str:
-    return (WORD.findall(_name(argument)) or [""])[-1]
+    return str((WORD.findall(_name(argument)) or [""])[-1])
 
 
 def _suits(argument: Argument, name: str) -> float:
@@ -201,17 +210,38 @@ def _alike(one: Argument, other: Argument) -> float:
     )
 
 
-def _other_order(call: Call, a: Argument, b: Argument) -> list[int]:
-    """The positions of lists that have `b` soon before `a`."""
-    stream, (first, second) = call.source.stream, (symbols_of(_last_word(one)) for one in (b, a))
-    comma, found, at = symbols_of(","), [], -1
-    while first and second and first != second and (at := stream.find(first, at + 1)) >= 0:
-        following = stream[at + 1 : at + 6]
-        if second in following and following.partition(second)[0].count(comma) == 1:
-            found.append(at)
+def _telling_words(a: Argument, b: Argument) -> list[str]:
+    """The last word of each that the other lacks, or none."""
+    ours, theirs = (WORD.findall(_name(one)) for one in (a, b))
+    own = [word for word in ours if word not in theirs][-1:], [word for word in theirs if word not in ours][-1:]
+    return [*own[0], *own[1]] if all(own) else []
+
+
+def _with_both(snapshot: Snapshot, call: Call, a: Argument, b: Argument, may_search: bool) -> list[ParsedSource]:
+    words = _telling_words(a, b)
+    found = [
+        source for source in snapshot.edited_like(call.source) if words and all(word in source.text for word in words)
+    ]
+    if may_search and words and len(_in_order(found, a, b) + _in_order(found, b, a)) < 3:
+        found += islice(snapshot.untouched_with(words, call.source), _FILES_FOR_OTHER_CALLS)
     return found
 
 
-def _against_the_file(call: Call, a: Argument, b: Argument) -> Features:
-    other, same = len(_other_order(call, a, b)), len(_other_order(call, b, a))
+def _in_order(sources: Sequence[ParsedSource], a: Argument, b: Argument) -> list[tuple[ParsedSource, int]]:
+    """The lists that have `a` just before `b`."""
+    found = []
+    for source in sources:
+        first, second = _telling_words(a, b)
+        later = source.find(second)
+        for offset in source.find(first) if later else ():
+            following = later[min(bisect_right(later, offset), len(later) - 1)]
+            if 0 < following - offset < 2 * _MAX_NAME_CHARACTERS and _NEXT_ITEM.fullmatch(
+                source.code, offset, following
+            ):
+                found.append((source, offset))
+    return found
+
+
+def _against_lists(sources: Sequence[ParsedSource], a: Argument, b: Argument) -> Features:
+    other, same = len(_in_order(sources, b, a)), len(_in_order(sources, a, b))
     return {"order_gain": (other - max(same - 1, 0)) / (other + same + 1), "order_other": other, "order_same": same}

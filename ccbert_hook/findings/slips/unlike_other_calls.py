@@ -1,15 +1,19 @@
-"""`unlike-other-calls`: the other calls of a function await, keep, test or release its result, and a new one does not."""
+"""`unlike-other-calls`: other calls of a function await, use, test or release its result, and a new one does not."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, lines_inserted, place, propose, quoted
+from ccbert_hook.findings.slips.candidate import place, propose, quoted
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair, lines_inserted
 from ccbert_hook.results import Candidate, Kind
+from ccbert_hook.syntax.alignment import imbalance
 from ccbert_hook.syntax.calls import Call, Use, calls_to
-from ccbert_hook.syntax.tokens import WORD, kinship, subwords, symbol
-from ccbert_hook.syntax.tree import Role
+from ccbert_hook.syntax.tokens import WORD, kinship, subwords, symbol, symbols_of
+from ccbert_hook.syntax.tree import ParsedSource, Role, remembered
 from ccbert_hook.text import count
 
 KIND = Kind(
@@ -20,8 +24,11 @@ KIND = Kind(
 _MAX_OTHERS, _MAX_RELATED, _FILES_FOR_OTHER_CALLS = 16, 3, 2
 _LEAST_SHARE_OF_USE, _LEAST_SHARE_OF_SEQUEL, _SEQUELS_PER_CALL = 0.5, 0.7, 2
 _NEXT_LINES, _MAX_SEQUEL_LINES = 2, 60
+_MAX_ASSIGNMENTS, _MAX_CALL_LINES = 300, 12
+_TARGET, _GIVEN_A_RESULT = re.compile(r"(\w+) :?= (?:await )?$"), re.compile(r" :?= (?:await )?[\w.:>$-]+\(")
+_TEST = re.compile(r"\b(?:if|unless|while|switch|assert)\b")
 _FORMS = {Use.PROPAGATED: "{}?", Use.RETURNED: "return {}", Use.KEPT: "result = {}"}
-_VERBS = {Use.AWAITED: "await", Use.PROPAGATED: "pass on", Use.RETURNED: "return", Use.KEPT: "use"}
+_VERBS = {Use.AWAITED: "await", Use.PROPAGATED: "check", Use.RETURNED: "return", Use.KEPT: "use"}
 
 
 def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
@@ -38,6 +45,8 @@ def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
                 "was_words": len(subwords(call.name)),
             }
             yield from _other_use(snapshot, file, call, others, shared)
+            if file.is_whole and call.use is Use.KEPT:
+                yield from _untested(snapshot, call, shared)
             if file.is_whole and others:
                 yield from _missing_sequel(snapshot, call, others, shared)
 
@@ -46,7 +55,7 @@ def _other_use(
     snapshot: Snapshot, file: EditedFile, call: Call, others: Sequence[Call], shared: Features
 ) -> Iterator[Candidate]:
     source, uses = call.source, Counter(one.use for one in others)
-    if call.use in (Use.AWAITED, Use.PROPAGATED):
+    if call.use in (Use.AWAITED, Use.PROPAGATED, Use.RETURNED):  # its caller can handle what it returns
         return
     function = source.function_at(call.offset) or range(0)
     in_async = (
@@ -77,6 +86,8 @@ def _other_use(
             "was_so": before[use],
             "was_like_this": before[call.use],
             "in_async": in_async,
+            "awaits_in_scope": source.code.count("await", function.start, function.stop),
+            "is_tested": bool(_TEST.search(source.code, source.offsets[source.line_at(call.start)], call.start)),
             "is_async": is_async,
             "definitions": len(definitions),
             "defined_here": bool(definitions) and definitions[0].source is source,
@@ -84,7 +95,8 @@ def _other_use(
             "returns_in_scope": source.code.count("return ", function.start, function.stop),
         }
         if like:
-            message = f"{_others(like, others)} `{call.name}` {_VERBS[use]}{'s' * (len(like) == 1)} its result; this one does not."
+            verb = _VERBS[use] if len(like) > 1 else _VERBS[use] + "s"
+            message = f"{_others(like, others)} `{call.name}` {verb} its result; this one does not."
             related = [place(one.source, one.line) for one in like[:_MAX_RELATED]]
         elif is_declared:
             defined = next(one for one in definitions if one.is_async)
@@ -101,6 +113,66 @@ def _other_use(
         )
 
 
+@remembered
+def _tests_of(source: ParsedSource, name: str) -> dict[int, int | None]:
+    """For each line that gives the name a call's result, the line that then tests it."""
+    found: dict[int, int | None] = {}
+    for offset in source.find(name)[:_MAX_ASSIGNMENTS]:
+        if _GIVEN_A_RESULT.match(source.code, offset + len(name)):
+            first = last = source.line_at(offset)
+            while last < first + _MAX_CALL_LINES and imbalance(
+                source.stream[source.positions[first] : source.positions[min(last + 1, len(source.lines))]]
+                .replace(symbol("{"), "")
+                .replace(symbol("}"), "")
+            ):
+                last += 1
+            lines = [line for line in range(last + 1, min(last + 4, len(source.lines))) if source.symbols[line]][
+                :_NEXT_LINES
+            ]
+            tests = (
+                line
+                for line in (first, *lines)
+                if _TEST.search(source.code_of(line, line + 1)) and symbol(name) in source.symbols[line]
+            )
+            found[first] = next(tests, None)
+    return found
+
+
+def _untested(snapshot: Snapshot, call: Call, shared: Features) -> Iterator[Candidate]:
+    source, line = call.source, call.source.line_at(call.start)
+    target = _TARGET.search(source.code, source.offsets[line], call.start)
+    tests = _tests_of(source, target[1]) if target else {}
+    like = [test for other, test in tests.items() if test is not None and other != line]
+    if target and tests.get(line, 0) is None and len(like) >= max(2, _LEAST_SHARE_OF_SEQUEL * (len(tests) - 1)):
+        name, function = target[1], source.function_at(call.offset) or range(0)
+        following = next((at for at in source.find(name) if call.end < at < function.stop), None)
+        features = shared | {
+            "is_untested": 1,
+            "support": len(like),
+            "share": len(like) / (len(tests) - 1),
+            "role": -1 if following is None else source.role(following),
+            "least_gap": -1 if following is None else source.line_at(following) - call.lines[-1],
+        }
+        model = min(like, key=lambda test: (test in tests, abs(test - line)))
+        length = next(
+            (size for size in range(1, 6) if not imbalance(symbols_of(source.code_of(model, model + size)))), 1
+        )
+        repair = lines_inserted(source, call.lines[-1] + 1, source.code_of(model, model + length))
+        message = (
+            f"{len(like)} of the {len(tests) - 1} other calls that set `{name}` go on to test it; this one does not."
+        )
+        yield propose(
+            snapshot,
+            KIND,
+            repair,
+            message,
+            [place(source, model)],
+            f"{source.path} {call.offset}",
+            features,
+            [f"tests {name}"],
+        )
+
+
 def _used(call: Call, use: Use) -> Repair:
     before, after = _FORMS.get(use, call.source.grammar.awaiting).split("{}")
     return Repair(call.source, *((call.end, call.end, after) if after else (call.start, call.start, before)))
@@ -113,7 +185,7 @@ def _others(like: Sequence[Call], others: Sequence[Call]) -> str:
 
 
 def _sequel(call: Call) -> tuple[dict[str, int], int]:
-    """The keywords of the next lines and the calls in the rest of its function, each with its line; and the last line."""
+    """The words of the next lines and the calls in the rest of its function, with their lines; and the last line."""
     source, last = call.source, call.lines[-1]
     function = source.function_at(call.offset) or range(call.end)
     end = min(function.stop, source.offsets[min(last + 1 + _MAX_SEQUEL_LINES, len(source.lines))])
@@ -168,7 +240,8 @@ def _missing_sequel(snapshot: Snapshot, call: Call, others: Sequence[Call], shar
         code = model.source.code_of(model_line, model_line + 1)
         repair = lines_inserted(source, call.lines[-1] + 1 if is_next else max(last_line, call.lines[-1] + 1), code)
         verb = "is" if len(like) == 1 else "are"
-        message = f"{_others([one for one, _ in like], others)} `{call.name}` {verb} followed by {quoted(word)}; the one on line {call.line + 1} is not."
+        usual_calls = f"{_others([one for one, _ in like], others)} `{call.name}`"
+        message = f"{usual_calls} {verb} followed by {quoted(word)}; the one on line {call.line + 1} is not."
         related = [place(one.source, line) for one, line in like[:_MAX_RELATED]]
         terms = [f"sequel {word.lower()}", f"{call.name.lower()} then {word.lower()}"]
         yield propose(snapshot, KIND, repair, message, related, f"{source.path} {call.offset}", features, terms)

@@ -8,7 +8,9 @@ from rapidfuzz import fuzz
 
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
-from ccbert_hook.findings.slips.candidate import Features, Repair, place, propose
+from ccbert_hook.findings.slips.candidate import place, propose
+from ccbert_hook.findings.slips.cues import Features
+from ccbert_hook.findings.slips.repairs import Repair
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.tokens import WORD, kinship, symbol
 from ccbert_hook.syntax.tree import ParsedSource, Role
@@ -36,26 +38,27 @@ class Binding(NamedTuple):
     reads: list[int]  # after it
     made_from: set[str]
     scope: range | None  # None outside functions
+    idle_beside: int = 0  # a stub, or a callback, leaves many names unread
 
 
 def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
-    written = {file: list(_added_words(file)) for file in snapshot.files if file.is_whole and file.new.root}
+    written = {
+        file: [Read(file, word[0], word.start()) for word in file.added_words]
+        for file in snapshot.files
+        if file.is_whole and file.new.root
+    }
     reads = [one for words in written.values() for one in words if _is_read(one)]
     for file, words in written.items():
         scopes = dict.fromkeys(file.new.function_at(one.offset) for one in words if file.new.role(one.offset))
         for scope in (scope for scope in scopes if scope and len(scope) <= _MAX_SCOPE_CHARACTERS):
             own = [one for one in words if one.offset in scope and _is_read(one)]
-            for binding in _locals(file, scope) if own else ():
-                yield from _instead(snapshot, binding, own)
-        for binding in _idle_members(snapshot, file, words):
-            yield from _instead(snapshot, binding, reads)
-
-
-def _added_words(file: EditedFile) -> Iterator[Read]:
-    source = file.new
-    for run in file.runs:
-        for word in WORD.finditer(source.code, source.offsets[run.new.start], source.offsets[run.new.stop]):
-            yield Read(file, word[0], word.start())
+            bindings = list(_locals(file, scope)) if own else []
+            idle = sum(not binding.reads for binding in bindings)
+            for binding in bindings:
+                yield from _instead(snapshot, binding._replace(idle_beside=idle), own)
+        members = list(_idle_members(snapshot, file, words))
+        for binding in members:
+            yield from _instead(snapshot, binding._replace(idle_beside=len(members)), reads)
 
 
 def _is_read(word: Read) -> bool:
@@ -115,10 +118,15 @@ def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterato
             continue
         is_member, kin = source.is_member(one.offset), kinship(one.name, meant)
         is_origin = one.name in binding.made_from and not is_member
-        is_alike = kin >= _LEAST_KINSHIP and (not binding.scope or (is_new and not is_member))
+        member = source.position_at(one.offset) + 2
+        if is_origin and binding.reads and not kin and source.is_member(source.span(member)[0]):
+            is_origin = source.token(member) in binding.made_from or bool(kinship(source.token(member), meant))
+        is_alike = kin >= _LEAST_KINSHIP and (
+            not binding.scope or (is_new and not is_member and len(binding.reads) < 4)
+        )
         if is_alike or is_origin or (is_idle and binding.scope and (kin or not is_member)):
             line = source.line_at(one.offset)
-            if source is not home or line != bound_line:
+            if source is not home or line != bound_line or (is_idle and not binding.made_from):
                 is_called = source.code[one.offset + len(one.name) :][:1] == "("
                 closeness = 1 / (2 + abs(line - bound_line)) - is_called * bool(binding.scope) / 2
                 sites.append((2 * kin + is_origin + closeness - one.name[0].isupper() * meant[0].islower(), one))
@@ -143,9 +151,23 @@ def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterato
             message = f"`{meant}` is made from `{one.name}` and read in its place, but this still reads `{one.name}`."
         else:
             message = f"This reads `{one.name}`, where the code around it reads the new `{meant}`."
-        repair = Repair(one.file.new, one.offset, one.offset + len(one.name), meant)
+        repair = Repair(one.file.new, one.offset, _end_of(binding, one), meant)
         claim = f"{home.path} {binding.offset}"
         yield propose(snapshot, KIND, repair, message, [place(home, bound_line)], claim, features)
+
+
+def _end_of(binding: Binding, read: Read) -> int:
+    """`a.b` goes whole, if the binding was made from it, or its own members are never read."""
+    source, home = read.file.new, binding.file.new
+    end = source.position_at(read.offset) + 2
+    if not source.is_member(source.span(end)[0]) or source.token(end + 1) == "(":
+        return read.offset + len(read.name)
+    is_kin = kinship(source.token(end), binding.name) > kinship(read.name, binding.name)
+    return (
+        source.span(end)[1]
+        if is_kin or (home is source and source.token(end) in binding.made_from)
+        else read.offset + len(read.name)
+    )
 
 
 def _features(binding: Binding, read: Read) -> Features:
@@ -188,5 +210,6 @@ def _features(binding: Binding, read: Read) -> Features:
         "actual_between": sum(bound_line < source.line_at(at) < line for at in same),
         "actual_bound": -1 if bound is None else 0 if bound > read.offset else 1 + read.file.is_added(bound),
         "bound_apart": 10**5 if bound is None or source is not home else bound_line - source.line_at(bound),
+        "idle_beside": binding.idle_beside,
         "scope_lines": source.line_at(scope.stop) - source.line_at(scope.start),
     }
