@@ -9,7 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from slipping import CASES
 
 from ccbert_hook.model.bundle import load_bundle
-from model_training.slips.fitting import _exported
+from model_training.slips.fitting import Forest, exported
 
 
 def toy_history(path):
@@ -26,8 +26,9 @@ def toy_history(path):
 def test_exported_trees_score_as_the_fitted_ones():
     rows = np.random.default_rng(0).integers(0, 9, (500, 4)).astype(np.float32)
     model = HistGradientBoostingClassifier(max_iter=20).fit(rows, rows[:, 0] * rows[:, 2] > rows[:, 1] + 9)
-    ranker = _exported(list("abc"), [tree.nodes for (tree,) in model._predictors], np.zeros(1, dtype=np.float16))
-    assert np.ptp(ranker.of_rows(rows) - model.decision_function(rows)) < 1e-5
+    ranker = exported(list("kabc"), [Forest(0, np.arange(1, 5), model)], np.zeros(1, dtype=np.float16))
+    assert np.allclose(ranker.of_rows(np.insert(rows, 0, 1, axis=1)), model.decision_function(rows), atol=1e-5)
+    assert np.isneginf(ranker.of_rows(np.insert(rows, 0, 0, axis=1))).all()
 
 
 def test_train_gives_a_bundle_with_a_new_ranker_and_resumes(tmp_path):
@@ -41,7 +42,8 @@ def test_train_gives_a_bundle_with_a_new_ranker_and_resumes(tmp_path):
     assert figures["trials"]["train"]["swapped-arguments"] > 0
     assert figures["ranker"]["false_alarms"] <= 0.04
     assert "with CCBERT's scores" in report
-    assert len(load_bundle(tmp_path / "run/bundle").ranker.roots) == 10
+    ranker = load_bundle(tmp_path / "run/bundle").ranker
+    assert len(ranker.roots) == 10 * len(set(ranker.gates))
     assert not any((clone.path / ".git/ccbert").exists() for clone in clones)
     written = {path: path.stat().st_mtime_ns for path in tmp_path.glob("run/candidates*/*/*.npz")}
     assert work.run(*command, check=True).stdout == report

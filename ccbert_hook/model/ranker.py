@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 FORMAT = 1
 TERM_BUCKETS = 1 << 17
 ABSENT = -1e6  # below any value that a feature takes
-_ARRAYS = ("roots", "feature", "split", "children", "value", "term_weights")
+_ARRAYS = ("roots", "gates", "feature", "split", "children", "value", "term_weights")
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Ranker:
     features: list[str]  # the terms' sum comes after these
     threshold: float  # the least score of a finding
     roots: NDArray[np.int32]
+    gates: NDArray[np.int16]  # a tree counts only for rows that have 1 as this feature: their kind
     feature: NDArray[np.int16]  # these four are by node; a leaf is its own child
     split: NDArray[np.float32]
     children: NDArray[np.int32]
@@ -27,12 +28,19 @@ class Ranker:
     term_weights: NDArray[np.float16]
 
     def scores(self, features: Sequence[Mapping[str, float]], terms: Sequence[Sequence[str]]) -> NDArray[np.float64]:
-        """Log-odds, less a constant."""
+        """Log-odds that each is a slip, at the odds of training."""
         sums = [self.term_weights[term_buckets(its)].sum(dtype=np.float64) for its in terms]
         return self.of_rows(np.column_stack([as_rows(features, self.features), np.array(sums, dtype=np.float32)]))
 
     def of_rows(self, rows: NDArray[np.float32]) -> NDArray[np.float64]:
-        nodes, each = np.tile(self.roots, (len(rows), 1)), np.arange(len(rows))[:, None]
+        scores = np.full(len(rows), -np.inf)  # of a kind that it never learnt
+        for gate in set(self.gates.tolist()):
+            if (is_its := rows[:, gate] == 1).any():
+                scores[is_its] = self._summed(self.roots[self.gates == gate], rows[is_its])
+        return scores
+
+    def _summed(self, roots: NDArray[np.int32], rows: NDArray[np.float32]) -> NDArray[np.float64]:
+        nodes, each = np.tile(roots, (len(rows), 1)), np.arange(len(rows))[:, None]
         for _ in self.value:  # no path is longer, even in a damaged file
             goes_right = rows[each, self.feature[nodes]] > self.split[nodes]
             if np.array_equal(nodes, nodes := self.children[nodes, goes_right.view(np.int8)]):

@@ -14,6 +14,7 @@ from ccbert_hook.syntax.tree import ParsedSource, Role, parts, remembered
 _CALLEE = re.compile(r"(\w+)[?!]?\s*(?:(?:::)?<[^()]*>|\?\.)?\s*$")
 _RECEIVER = re.compile(r"(\w+|[)\]])[?!&]?\s*(?:\.|->|::)\s*#?$")
 _OPTIONAL = re.compile(r"(?<![=!<>])=(?![=>])|^[\w ]+\?(?::|$)")
+SETTLED = re.compile(r"\s*\.(?:then|catch|finally|ConfigureAwait|GetAwaiter|Wait)\(")  # as good as awaited
 _LOOK_BACK = 80
 _MAX_CALLS_TO_A_NAME = 40
 _MAX_STEPS_TO_HEADER = 4
@@ -171,6 +172,8 @@ def _argument(source: ParsedSource, node: Node) -> Argument:
 def _use(source: ParsedSource, node: Node) -> Use:
     while (parent := node.parent) and parent.type in _TRANSPARENT:
         node = parent
+    if SETTLED.match(source.code, node.end_byte):
+        return Use.AWAITED
     if parent and parent.type in parts(source.grammar.statements):
         is_value_of_block = source.grammar.instantiator and not node.next_named_sibling
         return Use.RETURNED if is_value_of_block else Use.DISCARDED

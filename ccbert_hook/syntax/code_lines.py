@@ -11,7 +11,7 @@ _STRINGS = r'"(?:[^"\\]|\\.)*+"' + r"|'(?:[^'\\]|\\.)*+'|`[^`]*+`"
 _MAX_LINE_PAIRS = 500_000_000  # matching takes a bit of memory, and time, for each
 _MAX_RESCANS = 1_000_000  # each escaped quote may start a search to the end of its line
 _WORD = re.compile(r"\w")
-_IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
+IMPORT = re.compile(r"\s*(import\s|from\s+\S+\s+import\s|#\s*include\b|(pub\s+)?use\s|using\s+[\w.]+;|package\s)")
 
 
 class CodeLines(NamedTuple):
@@ -39,10 +39,7 @@ def code_lines(hunk: Hunk, language: str) -> CodeLines:
     edited = [
         index
         for index, line in enumerate(lines)
-        if line.origin != CONTEXT
-        and index not in matched
-        and _WORD.search(code[index])
-        and not _IMPORT.match(line.text)
+        if line.origin != CONTEXT and index not in matched and _WORD.search(code[index]) and not IMPORT.match(line.text)
     ]
     return CodeLines(
         code,

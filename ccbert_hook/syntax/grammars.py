@@ -18,6 +18,7 @@ class Grammar(NamedTuple):
     declares: str  # of a variable, parameter or field
     assigns: str
     imports: str = ""
+    matches: str = ""  # where a name declares a variable, unless it is capitalised
     keys: str = ""  # of a named argument, or of an entry in a literal
     wrappers: str = ""  # what may stand between a name and those places
     names: str = ""  # beside identifiers
@@ -201,10 +202,11 @@ GRAMMARS = {
         calls="call_expression",
         defines="function_item.name function_signature_item.name struct_item.name enum_item.name trait_item.name "
         "type_item.name mod_item.name macro_definition.name",
-        declares="let_declaration.pattern let_condition.pattern parameter.pattern closure_parameters "
-        "for_expression.pattern match_pattern field_declaration.name enum_variant.name const_item.name "
+        declares="let_declaration.pattern parameter.pattern closure_parameters "
+        "for_expression.pattern field_declaration.name enum_variant.name const_item.name "
         "static_item.name",
         assigns="assignment_expression.left",
+        matches="match_pattern let_condition.pattern",
         imports="use_declaration use_list use_as_clause",
         keys="field_initializer.field",
         wrappers="tuple_pattern mut_pattern ref_pattern reference_pattern slice_pattern field_pattern struct_pattern "

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from ccbert_hook.syntax.tokens import TOKEN, WORD, symbols_of, without_comments
@@ -85,11 +85,7 @@ class Source:
     def find(self, word: str) -> list[int]:
         """The offsets of a whole word, outside comments."""
         if word not in self._found:
-            self._found[word] = found = []
-            code, at = self.code if word in self.text else "", -1
-            while (at := code.find(word, at + 1)) >= 0:
-                if not (_is_in_word(code[at - 1 : at]) or _is_in_word(code[at + len(word) : at + len(word) + 1])):
-                    found.append(at)
+            self._found[word] = [one.start() for one in _whole(word).finditer(self.code)] if word in self.text else []
         return self._found[word]
 
     def is_member(self, offset: int) -> bool:
@@ -102,5 +98,7 @@ class Source:
         return self._spans[line]
 
 
-def _is_in_word(character: str) -> bool:
-    return character.isalnum() or character == "_"
+@lru_cache(4096)
+def _whole(word: str) -> re.Pattern[str]:
+    """With the word first, the search runs many times faster than it would after a `\\b`."""
+    return re.compile(rf"{re.escape(word)}(?!\w)(?<!\w.{{{len(word)}}})")

@@ -111,11 +111,13 @@ class ParsedSource(Source):
             if node == parent.child_by_field_name("type"):  # the `Some` of `Some(x)`
                 return Role.READ
             node, is_path = parent, is_path or self.is_member(offset)
+        if parent and _is_part(node, parent, grammar.matches):
+            return Role.READ if is_path or self.text[offset].isupper() else Role.DECLARED
         places = (grammar.keys, grammar.imports, grammar.assigns, grammar.declares, grammar.defines)
         roles = (Role.KEY, Role.IMPORTED, Role.ASSIGNED, Role.DECLARED, Role.DEFINED)
         found = (role for role, place in zip(roles, places, strict=True) if parent and _is_part(node, parent, place))
         role = next(found, Role.READ)
-        return Role.READ if is_path and role is Role.DECLARED else role  # `Kind::A` in a pattern
+        return Role.READ if is_path and role is Role.DECLARED else role
 
 
 @cache

@@ -19,9 +19,9 @@ def slips() -> None:
 @options.clones
 @click.option("--out", type=options.FOLDER, required=True, help="For candidates and figures; the result is OUT/bundle.")
 @options.model
-@click.option("--commits", type=options.COUNT, default=500, help="Untouched commits of each train repository.")
+@click.option("--commits", type=options.COUNT, default=400, help="Untouched commits of each train repository.")
 @click.option("--slips", "of_each_kind", type=options.COUNT, default=120, help="Of each kind, in each repository.")
-@click.option("--trees", type=options.COUNT, default=500)
+@click.option("--trees", type=options.COUNT, default=300, help="For each kind of finding.")
 @click.option(
     "--false-alarms",
     type=click.FloatRange(0, 100, max_open=True),

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ccbert_hook.errors import CcbertError
+from ccbert_hook.findings.slips.proposers import PROPOSERS
 from ccbert_hook.model.ranker import TERM_BUCKETS, Ranker
 from model_training.slips.table import ELSEWHERE, MENDS, NEAR, REAL_FIX, UNTOUCHED, Table
 
 Floats = NDArray[np.float64]
-_LABEL_WEIGHTS = {ELSEWHERE: 0.3, NEAR: 0.1, MENDS: 1.0}  # in a trial with a slip
+_LABEL_WEIGHTS = {ELSEWHERE: 0.0, NEAR: 0.0, MENDS: 1.0}  # in a trial with a slip
 _SLIPS_PER_UNTOUCHED = 0.3  # by weight
 # Where planted slips are easier to see than real ones, or two kinds stand for one.
 _KIND_WEIGHTS = {
-    "condition": 0.2,
     "dropped-handling": 0.4,
     "dropped-await": 0.4,
     "dropped-release": 0.4,
@@ -24,13 +24,7 @@ _KIND_WEIGHTS = {
 }
 _USUAL_CANDIDATES = 40  # a commit with more is still only one false alarm
 _FOLDS = 4
-_TREES = {
-    "learning_rate": 0.07,
-    "max_leaf_nodes": 48,
-    "max_depth": 12,
-    "min_samples_leaf": 30,
-    "l2_regularization": 3.0,
-}
+_TREES = {"learning_rate": 0.06, "max_leaf_nodes": 31, "max_depth": 10, "l2_regularization": 3.0, "max_features": 0.2}
 _ROWS_PER_RUN = 20_000
 
 
@@ -39,21 +33,32 @@ class Figures(NamedTuple):
     named: dict[str, float]  # the share of planted slips, by kind
 
 
+class Forest(NamedTuple):
+    """The trees of one kind of finding."""
+
+    gate: int  # the column that marks its candidates
+    columns: NDArray[np.intp]  # those that it reads
+    boosted: Any
+
+
 def fit(tables: Sequence[Table], trees: int) -> Ranker:
     """With no threshold yet."""
     from sklearn.ensemble import HistGradientBoostingClassifier
 
     names = sorted({name for table in tables for name in table.names.tolist()})
     is_slip, weights = np.concatenate([table.labels for table in tables]) != ELSEWHERE, weights_of(tables)
-    if is_slip.all() or not is_slip.any():
-        raise CcbertError("the train repositories give too few candidates to learn from; list more, or larger ones.")
     term_weights, sums = _fit_terms(tables, is_slip, weights)
     rows = np.column_stack([np.concatenate([table.rows_with(names) for table in tables]), sums.astype(np.float32)])
-    boosted = HistGradientBoostingClassifier(
-        max_iter=trees, max_features=0.3, early_stopping=False, random_state=0, **_TREES
-    )
-    boosted.fit(rows, is_slip, weights)
-    return _exported(names, [tree.nodes for (tree,) in boosted._predictors], term_weights)
+    forests = []
+    for gate in (at for at, name in enumerate(names) if name in {one.KIND.name for one in PROPOSERS}):
+        own = (rows[:, gate] == 1) & (weights > 0)
+        if len(set(is_slip[own].tolist())) == 2:
+            columns = np.flatnonzero(np.ptp(rows[own], axis=0))
+            boosted = HistGradientBoostingClassifier(max_iter=trees, early_stopping=False, random_state=0, **_TREES)
+            forests.append(Forest(gate, columns, boosted.fit(rows[own][:, columns], is_slip[own], weights[own])))
+    if not forests:
+        raise CcbertError("the train repositories give too few candidates to learn from; list more, or larger ones.")
+    return exported(names, forests, term_weights)
 
 
 def calibrated(ranker: Ranker, tables: Sequence[Table], false_alarms: float) -> Ranker:
@@ -142,19 +147,26 @@ def _fit_terms(
     return np.mean(fitted or [np.zeros(TERM_BUCKETS)], axis=0).astype(np.float16), sums
 
 
-def _exported(names: list[str], trees: Sequence[NDArray[Any]], term_weights: NDArray[np.float16]) -> Ranker:
+def exported(names: list[str], forests: Sequence[Forest], term_weights: NDArray[np.float16]) -> Ranker:
+    trees, gates = [], []
+    for gate, columns, boosted in forests:
+        for number, (predictor,) in enumerate(boosted._predictors):  # scikit-learn has no public view of them
+            tree = predictor.nodes.copy()
+            tree["feature_idx"] = columns[tree["feature_idx"]]
+            tree["value"] += 0 if number else boosted._baseline_prediction.item()
+            trees.append(tree)
+            gates.append(gate)
     sizes = [len(tree) for tree in trees]
     roots, nodes = np.cumsum([0, *sizes[:-1]]), np.concatenate(trees)
     children = np.column_stack([nodes["left"], nodes["right"]]) + roots.repeat(sizes)[:, None]
-    children = np.where(nodes["is_leaf"][:, None], np.arange(len(nodes))[:, None], children)
-    split, value = nodes["num_threshold"].astype(np.float32), nodes["value"].astype(np.float32)
     return Ranker(
         names,
-        0,
-        roots.astype(np.int32),
-        nodes["feature_idx"].astype(np.int16),
-        split,
-        children.astype(np.int32),
-        value,
-        term_weights,
+        threshold=0,
+        roots=roots.astype(np.int32),
+        gates=np.array(gates, dtype=np.int16),
+        feature=nodes["feature_idx"].astype(np.int16),
+        split=nodes["num_threshold"].astype(np.float32),
+        children=np.where(nodes["is_leaf"][:, None], np.arange(len(nodes))[:, None], children).astype(np.int32),
+        value=nodes["value"].astype(np.float32),
+        term_weights=term_weights,
     )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -11,7 +12,16 @@ from typing import NamedTuple
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.codebase.snapshot import Snapshot
 from ccbert_hook.codebase.word_index import WordIndex
-from ccbert_hook.findings.slips.proposers import candidates_in
+from ccbert_hook.findings.slips import (
+    lost_in_move,
+    missed_place,
+    paste_slip,
+    stale_use,
+    swapped_arguments,
+    unlike_other_calls,
+    wrong_name,
+)
+from ccbert_hook.findings.slips.proposers import PROPOSERS, proposed_by
 from ccbert_hook.git.change import ADDED, REMOVED, Change, Line
 from ccbert_hook.git.repository import Repository
 from ccbert_hook.history.fixes import Purpose, purpose_of
@@ -25,9 +35,18 @@ from model_training.slips.trials import PlantedSources, candidates_with, edited,
 
 _CHARACTERS_KEPT = 12_000_000
 _MAX_LINES_FOR_SLIPS, _MAX_LINES_FOR_TRAINING = 120, 400
-_LINES_AROUND_A_FIX = 4
+_LINES_AROUND_A_FIX, _MAX_LINES_AT_ONE_PLACE = 4, 8
 _LEFT_STANDING = ("stale-use", "missed-place")
-_COMMITS_PER_WANTED = 6  # how far back to look
+_MAX_CHARACTERS_FOR_SLIPS = 200_000  # each slip has its file parsed again
+_COMMITS_PER_WANTED = 3  # how far back to look
+_SEEN_BY = {  # the proposers that could mend each kind
+    **dict.fromkeys(_LEFT_STANDING, (stale_use, missed_place)),
+    **dict.fromkeys(("wrong-name", "name-left-idle", "paste"), (wrong_name, paste_slip)),
+    **dict.fromkeys(("dropped-handling", "dropped-release"), (unlike_other_calls, paste_slip)),
+    "dropped-await": (unlike_other_calls, stale_use),
+    "lost-in-move": (lost_in_move,),
+    "swapped-arguments": (swapped_arguments,),
+}
 
 
 class Wanted(NamedTuple):
@@ -53,20 +72,26 @@ def _trials(repository: Repository, sources: PlantedSources, wanted: Wanted) -> 
         size = sum(hunk.changed_lines for file in change.files for hunk in file.hunks)
         if not is_usual_size(change.files) or (size > _MAX_LINES_FOR_TRAINING and not wanted.is_for_calibration):
             continue
-        snapshot, untouched = Snapshot(change, sources), None
+        snapshot = Snapshot(change, sources)
+        untouched = cache(partial(proposed_by, snapshot=snapshot))
         if done[UNTOUCHED] < wanted.commits:
             done[UNTOUCHED] += 1
-            untouched = candidates_in(snapshot)
-            yield Trial(UNTOUCHED, change.id, untouched, [ELSEWHERE] * len(untouched))
+            found = [one for proposer in PROPOSERS for one in untouched(proposer)]
+            yield Trial(UNTOUCHED, change.id, found, [ELSEWHERE] * len(found))
         if size == 2 and done[REAL_FIX] < wanted.slips and purpose_of(change.subject, "") is Purpose.BUG_FIX:
             done[REAL_FIX] += 1
             yield from _undone_fix(change, sources, snapshot.files[0])
-        kinds = {kind for kind in KINDS if done[kind] < wanted.slips} if size <= _MAX_LINES_FOR_SLIPS else set()
+        is_small = (
+            size <= _MAX_LINES_FOR_SLIPS
+            and sum(len(one.new.text) for one in snapshot.files) <= _MAX_CHARACTERS_FOR_SLIPS
+        )
+        kinds = {kind for kind in KINDS if is_small and done[kind] < wanted.slips}
         for kind, slip in slips_in(snapshot.files, kinds, Random(change.id)):
             done[kind] += 1
-            untouched = candidates_in(snapshot) if untouched is None else untouched
-            found = candidates_with(change, sources, snapshot.files, planted := edited(slip.file.old, slip.planted))
-            yield _labelled(kind, change, found, untouched, slip.file.new, planted.new)
+            planted, proposers = edited(slip.file.old, slip.planted), _SEEN_BY[kind]
+            found = candidates_with(change, sources, snapshot.files, planted, proposers)
+            known = [one for proposer in proposers for one in untouched(proposer)]
+            yield _labelled(kind, change, found, known, slip.file.new, planted.new)
 
 
 def _undone_fix(change: Change, sources: PlantedSources, fix: EditedFile) -> Iterator[Trial]:
@@ -89,7 +114,7 @@ def _labelled(
     known, lines = set(map(_identity, untouched)), lines_of_slip(right.text, wrong.text)
     new = [one for one in found if _identity(one) not in known]
     labels = [
-        (MENDS if _mends(one, kind, right, lines) else NEAR)
+        (MENDS if _mends(one, kind, right, wrong, lines) else NEAR)
         if is_near(one.finding.at, wrong.path, lines)
         else ELSEWHERE
         for one in new
@@ -105,10 +130,12 @@ def _repair(candidate: Candidate) -> list[Line]:
     return candidate.finding.repair.lines if candidate.finding.repair else []
 
 
-def _mends(candidate: Candidate, kind: str, right: ParsedSource, lines: range) -> bool:
-    """Old text that was left standing is named by any finding of that sort at its place, as its repair may be rough."""
+def _mends(candidate: Candidate, kind: str, right: ParsedSource, wrong: ParsedSource, lines: range) -> bool:
+    """Old or pasted text that was left standing is named by a finding of that sort at its place, however repaired."""
     finding = candidate.finding
     if kind in _LEFT_STANDING and finding.kind.name in _LEFT_STANDING and finding.at.line in lines:
+        return len(lines) < _MAX_LINES_AT_ONE_PLACE or wrong.symbols[finding.at.line - 1] not in right.symbols
+    if kind == "paste" and "now_words" in candidate.features and finding.at.line in lines:
         return True
     mended = "\n".join(line.text for line in _repair(candidate) if line.origin != REMOVED)
     return not finding.repair_path and symbols_of(without_comments(mended, right.language)) in right.stream

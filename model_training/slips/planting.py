@@ -13,10 +13,12 @@ from rapidfuzz import fuzz, process
 from ccbert_hook.codebase.edited_file import EditedFile
 from ccbert_hook.findings.slips.repairs import carried_over
 from ccbert_hook.syntax.alignment import Pairing, differences, likeness
+from ccbert_hook.syntax.code_lines import IMPORT
 from ccbert_hook.syntax.tokens import WORD, is_word, kinship, subwords
 from ccbert_hook.syntax.tree import ParsedSource, Role
 
 _MAX_LINES_PUT_BACK, _MAX_DROPPED_LINES, _MAX_REPEATS = 6, 4, 30
+_SLIPS_PER_CHANGE, _MAX_TOKENS_PUT_BACK = 2, 12
 _EAGERNESS = 3  # a change with only unlikely slips of some kind mostly gets none
 _CLAUSES = re.compile(
     r" ?(?:&&|\|\||\band\b|\bor\b|\?\?) (?:[^()&|{:;\n]|\([^()\n]*\))+(?<! )|\.\w+\([^()\n]*\)|, \w+ ?[=:] ?[\w.]+"
@@ -57,11 +59,11 @@ _Files = Sequence[EditedFile]
 
 
 def slips_in(files: _Files, kinds: set[str], random: Random) -> Iterator[tuple[str, Slip]]:
-    """One or two of each of those kinds that the change has room for."""
-    for kind, (plant, most) in ((kind, planter) for kind, planter in _PLANTERS.items() if kind in kinds):
-        possible = [slip for slip in plant(files) if slip.file.new.text[slip.start : slip.end] != slip.text]
+    """Up to two of each of those kinds that the change has room for."""
+    for kind in (kind for kind in _PLANTERS if kind in kinds):
+        possible = [slip for slip in _PLANTERS[kind](files) if slip.file.new.text[slip.start : slip.end] != slip.text]
         if random.random() < _EAGERNESS * sum(slip.likelihood for slip in possible):
-            chosen = random.choices(possible, [slip.likelihood for slip in possible], k=most)
+            chosen = random.choices(possible, [slip.likelihood for slip in possible], k=_SLIPS_PER_CHANGE)
             yield from ((kind, slip) for slip in dict.fromkeys(chosen))
 
 
@@ -73,7 +75,7 @@ def _put_back(file: EditedFile, edit: Pairing, likelihood: float = 1) -> Iterato
     if max(map(len, run)) <= _MAX_LINES_PUT_BACK:
         text = "".join(f"{old.lines[at]}\n" for at in run.old)
         yield Slip(file, new.offsets[run.new.start], new.offsets[run.new.stop], text, likelihood)
-    elif max(map(len, edit)) <= 10 and line in file.added:
+    elif max(map(len, edit)) < _MAX_TOKENS_PUT_BACK and line in file.added:
         yield Slip(file, *carried_over(old, edit.old, new, edit.new)[1:], likelihood)
 
 
@@ -107,14 +109,19 @@ def _stale_uses(files: _Files) -> Iterator[Slip]:
             words = WORD.finditer(old.code, *old.offsets[header : header + 2])
             redefined |= {word[0] for word in words if old.role(word.start()) is Role.DEFINED}
     for file in files:
-        old = file.old
-        for edit in file.edits:
-            line = old.line_of(edit.old.start)
-            named = [word for word in WORD.finditer(old.code, *old.offsets[line : line + 2]) if word[0] in redefined]
-            if named and len(edit.old) < 12 and not any(old.role(word.start()).binds for word in named):
-                is_gone = any((0, word[0]) in _edited_words(file, edit) for word in named)
-                if is_gone or any(old.code[word.end()] == "(" for word in named):
-                    yield from _put_back(file, edit)
+        updates = [edit for edit in file.edits if _updates_a_use(file, edit, redefined)]
+        for edit in updates:
+            yield from _put_back(file, edit, 1 / len(updates))
+        if updates and 2 * len(updates) >= len(file.edits) and len(files) > 1:  # the whole file is forgotten
+            yield Slip(file, 0, len(file.new.text), file.old.text, 2)
+
+
+def _updates_a_use(file: EditedFile, edit: Pairing, redefined: set[str]) -> bool:
+    old, line = file.old, file.old.line_of(edit.old.start)
+    named = [word for word in old.words_in(range(line, line + 1)) if word[0] in redefined]
+    if len(edit.old) >= _MAX_TOKENS_PUT_BACK or any(old.role(word.start()) > Role.IMPORTED for word in named):
+        return False
+    return any((0, word[0]) in _edited_words(file, edit) or old.code[word.end()] == "(" for word in named)
 
 
 def _added(file: EditedFile, pattern: re.Pattern[str]) -> Iterator[re.Match[str]]:
@@ -212,6 +219,8 @@ def _lost_in_moves(files: _Files) -> Iterator[Slip]:
                 if end - 1 in file.added and _stands_alone(source, line, end):
                     yield Slip(file, start, source.offsets[end], "", 0.3 if " = " in source.lines[line] else 1)
                     break
+            for sign in _SIGN.finditer(source.code, start, source.offsets[line + 1]):
+                yield Slip(file, *sign.span(), _SIGNS[sign[0]], 0.1)
             for pattern in (_CLAUSES, _AWAIT):
                 yield from (
                     Slip(file, *one.span(), "", 0.5)
@@ -227,9 +236,7 @@ def _stands_alone(source: ParsedSource, line: int, end: int) -> bool:
     node = source.root and source.root.descendant_for_byte_range(start, stop)
     is_link = code.lstrip().startswith(".") and code.count("(") == code.count(")")
     is_whole = bool(node and node.start_byte == start and node.end_byte <= stop + 1)
-    return (
-        is_link or is_whole or (not source.root and code.count("{") == code.count("}"))
-    ) and not code.lstrip().startswith(("import ", "from ", "use ", "#include", "using "))
+    return (is_link or is_whole or (not source.root and code.count("{") == code.count("}"))) and not IMPORT.match(code)
 
 
 def _swapped_arguments(files: _Files) -> Iterator[Slip]:
@@ -259,26 +266,16 @@ def _dropped(pattern: re.Pattern[str], files: _Files) -> Iterator[Slip]:
     return (Slip(file, *match.span(), "") for file in files for match in _added(file, pattern))
 
 
-def _conditions(files: _Files) -> Iterator[Slip]:
-    """Only where the author wrote the sign: the one that was there before is a missed place."""
-    for file in files:
-        written = {position for edit in file.edits for position in edit.new}
-        for match in _added(file, _SIGN):
-            if file.new.position_at(match.start() + match[0].startswith(("(", " "))) in written:
-                yield Slip(file, *match.span(), _SIGNS[match[0]])
-
-
-_PLANTERS: dict[str, tuple[Callable[[_Files], Iterator[Slip]], int]] = {
-    "stale-use": (_stale_uses, 2),
-    "missed-place": (_missed_places, 2),
-    "lost-in-move": (_lost_in_moves, 2),
-    "paste": (_pasted_names, 1),
-    "wrong-name": (_wrong_names, 1),
-    "name-left-idle": (_names_left_idle, 1),
-    "swapped-arguments": (_swapped_arguments, 1),
-    "dropped-handling": (_dropped_handling, 1),
-    "dropped-await": (partial(_dropped, _AWAIT), 1),
-    "dropped-release": (partial(_dropped, _RELEASE), 1),
-    "condition": (_conditions, 1),
+_PLANTERS: dict[str, Callable[[_Files], Iterator[Slip]]] = {
+    "stale-use": _stale_uses,
+    "missed-place": _missed_places,
+    "lost-in-move": _lost_in_moves,
+    "paste": _pasted_names,
+    "wrong-name": _wrong_names,
+    "name-left-idle": _names_left_idle,
+    "swapped-arguments": _swapped_arguments,
+    "dropped-handling": _dropped_handling,
+    "dropped-await": partial(_dropped, _AWAIT),
+    "dropped-release": partial(_dropped, _RELEASE),
 }
 KINDS = list(_PLANTERS)

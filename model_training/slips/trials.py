@@ -1,10 +1,11 @@
 """The candidates of one real change, untouched or with a slip in it."""
 
 from collections.abc import Iterable
+from types import ModuleType
 
 from ccbert_hook.codebase.edited_file import EditedFile, runs_of
 from ccbert_hook.codebase.snapshot import Snapshot, Sources
-from ccbert_hook.findings.slips.proposers import candidates_in
+from ccbert_hook.findings.slips.proposers import PROPOSERS, proposed_by
 from ccbert_hook.git.change import Change
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.results import Candidate, Place
@@ -29,13 +30,18 @@ def edited(old: ParsedSource, text: str) -> EditedFile:
 
 
 def candidates_with(
-    change: Change, sources: PlantedSources, files: Iterable[EditedFile], planted: EditedFile
+    change: Change,
+    sources: PlantedSources,
+    files: Iterable[EditedFile],
+    planted: EditedFile,
+    proposers: Iterable[ModuleType] = PROPOSERS,
 ) -> list[Candidate]:
     """`planted` takes the place of the file with its path."""
     files = [file for file in files if file.new.path != planted.new.path]
     sources.planted = planted.new
     try:
-        return candidates_in(Snapshot(change, sources, [planted, *files] if planted.runs else files))
+        snapshot = Snapshot(change, sources, [planted, *files] if planted.runs else files)
+        return [one for proposer in proposers for one in proposed_by(proposer, snapshot)]
     finally:
         sources.planted = None
 

@@ -9,6 +9,7 @@ from ccbert_hook.syntax.tree import ParsedSource, Role
 Features = dict[str, float]
 _LANGUAGES = {name: number for number, name in enumerate(GRAMMARS, start=1)}
 _CONTEXTS = ((0, 0), (1, 1), (2, 0), (0, 2), (4, 0), (0, 4), (3, 3))  # tokens before and after
+_SLOTS = ((2, 1), (4, 2))
 _NEARBY_LINES, _OCCURRENCES_READ = 4, 8
 
 
@@ -28,6 +29,8 @@ def cues_of(snapshot: Snapshot, repair: Repair) -> Features:
         left, right = stream[max(first - before, 0) : first], stream[last : last + after]
         features[f"actual_{before}_{after}"] = stream.count(left + actual + right) if left + actual + right else -1
         features[f"meant_{before}_{after}"] = stream.count(left + meant + right) if left + meant + right else -1
+    if len(actual) == len(meant) == 1:
+        features |= _of_slot(stream, first, meant)
     line_start, line_end = source.offsets[line], source.offsets[source.line_at(end) + 1]
     rest = source.code[line_start:start] + " " + source.code[end:line_end]
     above = source.text[source.offsets[max(line - _NEARBY_LINES, 0)] : line_start]  # comments too
@@ -48,9 +51,12 @@ def cues_of(snapshot: Snapshot, repair: Repair) -> Features:
         mended_line = (
             stream[source.positions[line] : first] + meant + stream[last : source.positions[source.line_at(end) + 1]]
         )
+        in_scope = [one for one in file.runs if source.offsets[one.new.start] in (scope or ()) or line in one.new]
         run = next((run for run in file.runs if line in run.new), None)
         features |= {
             "in_edited_file": 1,
+            "scope_added": sum(len(one.new) for one in in_scope),
+            "scope_removed": sum(len(one.old) for one in in_scope),
             "in_new_file": not file.old.text,
             "run_added": len(run.new) if run else 0,
             "run_removed": len(run.old) if run else 0,
@@ -61,6 +67,17 @@ def cues_of(snapshot: Snapshot, repair: Repair) -> Features:
             "actual_was": file.old.stream.count(actual) if actual else -1,
             "meant_was": file.old.stream.count(meant) if meant else -1,
         }
+    return features
+
+
+def _of_slot(stream: str, position: int, meant: str) -> Features:
+    """What else stands between the same neighbours. Where all the others differ, a repeat is suspect."""
+    features: Features = {}
+    for before, after in _SLOTS:
+        left, right = stream[max(position - before, 0) : position], stream[position + 1 : position + 1 + after]
+        others = [part[0] for part in stream.split(left)[1:] if part and part.startswith(right, 1)] if left else []
+        features[f"slot_uses_{before}"] = len(others)
+        features[f"slot_variety_{before}"] = len(set(others) - {meant}) / max(len(others), 1)
     return features
 
 

@@ -13,6 +13,7 @@ from ccbert_hook.findings.slips.cues import Features
 from ccbert_hook.findings.slips.repairs import carried_over
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.alignment import TELLING_TOKENS, Pairing, differences, grown, imbalance, likeness
+from ccbert_hook.syntax.code_lines import IMPORT
 from ccbert_hook.syntax.source import Source
 from ccbert_hook.syntax.tokens import WORD, symbol
 from ccbert_hook.syntax.tree import Role
@@ -113,7 +114,11 @@ def _losses(snapshot: Snapshot, move: Move, moves: list[Move], written: str) -> 
         for one in (*changes, *edges)
         if 0 < len(one.old) <= _MAX_LOST_TOKENS and len(one.new) <= min(len(one.old), 3)
     ]
-    losses = [one for one in losses if old.line_of(one.old.start) in origin.removed]
+    losses = [
+        one
+        for one in losses
+        if (at := old.line_of(one.old.start)) in origin.removed and not IMPORT.match(old.lines[at])
+    ]
     losses.sort(
         key=lambda one: (
             bool(one.new),
@@ -154,8 +159,8 @@ def _losses(snapshot: Snapshot, move: Move, moves: list[Move], written: str) -> 
             - one.old.stop,
         }
         fate = f"became {quoted(new.between(one.new.start, one.new.stop))}" if one.new else "did not arrive"
-        size = "This line" if len(lines.old) == 1 else f"These {len(lines.old)} lines"
-        message = f"{size} moved, and {quoted(code)} {fate}."
+        size = "This line was" if len(lines.old) == 1 else f"These {len(lines.old)} lines were"
+        message = f"{size} {'rewritten' if is_in_place else 'moved'}, and {quoted(code)} {fate}."
         came_from = place(origin.new, origin.new_line(old.line_of(one.old.start)))
         related = [came_from if origin.new.text else place(new, lines.new.start)]
         terms = [f"first {old.token(one.old.start)}", f"next {old.token(one.old.stop)}"]

@@ -12,7 +12,8 @@ from ccbert_hook.findings.slips.cues import Features
 from ccbert_hook.findings.slips.repairs import Repair, carried_over
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.alignment import Pairing, imbalance, likeness, shared_start
-from ccbert_hook.syntax.tokens import WORD, kinship, symbol
+from ccbert_hook.syntax.code_lines import IMPORT
+from ccbert_hook.syntax.tokens import WORD, kinship, symbol, symbols_of
 from ccbert_hook.syntax.tree import ParsedSource
 from ccbert_hook.text import count
 
@@ -96,6 +97,11 @@ def _unedited(
     for rank, site in enumerate(sites[:_SITES_PER_EDIT]):
         source, position, like, left, right = site
         line, like_line = source.line_of(position), like.file.new.line_of(like.tokens.new.start)
+        repair = _repair(site)
+        if IMPORT.match(source.lines[line]) or imbalance(symbols_of(repair.text)) != imbalance(
+            symbols_of(source.code[repair.start : repair.end])
+        ):
+            continue
         features: Features = {
             "times": len(edits),
             "times_loosely": loosely,
@@ -139,7 +145,7 @@ def _unedited(
         related = [
             place(edit.file.new, edit.file.new.line_of(edit.tokens.new.start)) for edit in dict.fromkeys([like, *edits])
         ]
-        yield propose(snapshot, KIND, _repair(site), message, related[:_MAX_RELATED], f"{source.path} {line}", features)
+        yield propose(snapshot, KIND, repair, message, related[:_MAX_RELATED], f"{source.path} {line}", features)
 
 
 def _repair(site: Site) -> Repair:

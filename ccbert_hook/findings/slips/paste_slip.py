@@ -12,8 +12,10 @@ from ccbert_hook.findings.slips.candidate import place, propose, quoted
 from ccbert_hook.findings.slips.cues import Features
 from ccbert_hook.findings.slips.repairs import Repair, carried_over
 from ccbert_hook.results import Candidate, Kind
-from ccbert_hook.syntax.alignment import Pairing, differences, grown, likeness, shared_start
+from ccbert_hook.syntax.alignment import Pairing, differences, grown, imbalance, likeness, shared_start
+from ccbert_hook.syntax.source import Source
 from ccbert_hook.syntax.tokens import SUBWORD, TOKEN, WORD, is_word, subwords, symbol
+from ccbert_hook.syntax.tree import Role
 
 KIND = Kind(
     "paste-slip",
@@ -24,7 +26,7 @@ _SEED_TOKENS, _SEED_LIKENESS, _TWINS_PER_LINE = 4, 0.6, 3
 _SEARCHED_LINES, _MAX_COPY_LINES = 800, 30  # on each side
 _MAX_RENAMED_TOKENS, _MAX_LEFT, _MAX_OMITTED_TOKENS = 3, 4, 30
 _MAX_DIFFERENCES_FOR_OMISSIONS, _LEAST_KEPT_FOR_OMISSIONS = 8, 14
-_LEAST_SHARED_LETTERS = 3
+_LEAST_SHARED_LETTERS, _COMMENT_LINES = 3, 3
 _Words = tuple[str, ...]
 
 
@@ -133,12 +135,17 @@ def _unrenamed(snapshot: Snapshot, copy: Copy) -> Iterator[tuple[Repair, str, in
             line = source.line_of(position)
             if line not in copy.file.added:
                 continue
+            if not source.find(meant) and source.role(token.start()) is not Role.TEXT:  # as the author spells it
+                meant = next((word for word in snapshot.added_words if subwords(word) == subwords(meant)), meant)
             original = min(max(line - lines.new.start + lines.old.start, lines.old.start), lines.old.stop - 1)
             scope = source.function_at(token.start()) or range(len(source.text))
+            comments = _comments(source, start, end)
             features: Features = {
                 "renamed": times,
                 "left": len(left),
                 "renames": len(renames),
+                "was_in_comments": "".join(was) in comments,
+                "now_in_comments": "".join(now) in comments,
                 "other_targets": sum(other == was for other, _ in renames) - 1,
                 "is_whole_word": subwords(token[0]) == was,
                 "was_words": len(was),
@@ -158,6 +165,16 @@ def _unrenamed(snapshot: Snapshot, copy: Copy) -> Iterator[tuple[Repair, str, in
             }
             message = f"This copy turns `{'_'.join(was)}` into `{'_'.join(now)}`, but still says `{token[0]}` here."
             yield Repair(source, *token.span(), meant), message, original, features
+
+
+def _comments(source: Source, start: int, end: int) -> str:
+    """The letters of those between the offsets, and just above."""
+    start = source.offsets[max(source.line_at(start) - _COMMENT_LINES, 0)]
+    return "".join(
+        shown
+        for shown, code in zip(source.text[start:end], source.code[start:end], strict=True)
+        if shown != code and shown.isalnum()
+    ).lower()
 
 
 def _renames(was: str, now: str) -> set[tuple[_Words, _Words]]:
@@ -210,21 +227,19 @@ def _renamed(token: str, was: _Words, now: _Words) -> str:
 
 
 def _omitted(copy: Copy) -> Iterator[tuple[Repair, str, int, Features]]:
-    """What the original has and a close copy lacks, or has as another sign."""
+    """What the original has and a close copy lacks."""
     source = copy.file.new
     if len(copy.changes) > _MAX_DIFFERENCES_FOR_OMISSIONS or copy.features["copy_tokens"] < _LEAST_KEPT_FOR_OMISSIONS:
         return
     reshaped = [one for one in copy.changes if len(one.old) != len(one.new)]
     for one in copy.changes:
         code, line = source.between(one.old.start, one.old.stop), source.line_of(one.new.start)
-        is_sign = len(one.old) == len(one.new) == 1 and not any(source.token(side.start)[0].isalnum() for side in one)
         is_omission = 0 < len(one.old) <= _MAX_OMITTED_TOKENS and not one.new
-        if (is_sign or is_omission) and len(reshaped) <= 2 and not copy.file.added.isdisjoint((line - 1, line)):
+        is_whole = not imbalance(source.stream[one.old.start : one.old.stop])
+        if is_omission and is_whole and len(reshaped) <= 2 and not copy.file.added.isdisjoint((line - 1, line)):
             scope = source.function_at(source.span(one.new.start)[0]) or range(len(source.text))
             words = set(WORD.findall(code))
             features: Features = {
-                "is_omission": is_omission,
-                "is_sign": is_sign,
                 "reshaped": len(reshaped),
                 "whole_lines": source.starts_line(one.old.start) and source.starts_line(one.old.stop),
                 "kept_before": one.new.start - source.positions[copy.lines.new.start],
@@ -234,6 +249,5 @@ def _omitted(copy: Copy) -> Iterator[tuple[Repair, str, int, Features]]:
                 else -1,
                 "lost_in_scope": source.code.count(code, scope.start, scope.stop),
             }
-            has = f"has {quoted(source.token(one.new.start))} where that has" if is_sign else "lacks its"
-            message = f"This is a close copy of other code, but {has} {quoted(code)}."
+            message = f"This is a close copy of other code, but lacks its {quoted(code)}."
             yield carried_over(source, one.old, source, one.new), message, source.line_of(one.old.start), features

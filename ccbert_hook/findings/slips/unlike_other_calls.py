@@ -11,8 +11,8 @@ from ccbert_hook.findings.slips.cues import Features
 from ccbert_hook.findings.slips.repairs import Repair, lines_inserted
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.alignment import imbalance
-from ccbert_hook.syntax.calls import Call, Use, calls_to
-from ccbert_hook.syntax.tokens import WORD, kinship, subwords, symbol, symbols_of
+from ccbert_hook.syntax.calls import SETTLED, Call, Use, calls_to
+from ccbert_hook.syntax.tokens import kinship, subwords, symbol, symbols_of
 from ccbert_hook.syntax.tree import ParsedSource, Role, remembered
 from ccbert_hook.text import count
 
@@ -26,6 +26,8 @@ _LEAST_SHARE_OF_USE, _LEAST_SHARE_OF_SEQUEL, _SEQUELS_PER_CALL = 0.5, 0.7, 2
 _NEXT_LINES, _MAX_SEQUEL_LINES = 2, 60
 _MAX_ASSIGNMENTS, _MAX_CALL_LINES = 300, 12
 _TARGET, _GIVEN_A_RESULT = re.compile(r"(\w+) :?= (?:await )?$"), re.compile(r" :?= (?:await )?[\w.:>$-]+\(")
+_FIRST_WORD, _CALLED = re.compile(r"\n\s*(\w++)(?![.:-])"), re.compile(r"\b(\w++)\(")
+_CLOSERS = ("}", "end", "else", "case", "default")
 _TEST = re.compile(r"\b(?:if|unless|while|switch|assert)\b")
 _FORMS = {Use.PROPAGATED: "{}?", Use.RETURNED: "return {}", Use.KEPT: "result = {}"}
 _VERBS = {Use.AWAITED: "await", Use.PROPAGATED: "check", Use.RETURNED: "return", Use.KEPT: "use"}
@@ -55,7 +57,9 @@ def _other_use(
     snapshot: Snapshot, file: EditedFile, call: Call, others: Sequence[Call], shared: Features
 ) -> Iterator[Candidate]:
     source, uses = call.source, Counter(one.use for one in others)
-    if call.use in (Use.AWAITED, Use.PROPAGATED, Use.RETURNED):  # its caller can handle what it returns
+    if call.use in (Use.AWAITED, Use.PROPAGATED, Use.RETURNED) or SETTLED.match(
+        f".{call.name}("
+    ):  # its caller can handle what it returns
         return
     function = source.function_at(call.offset) or range(0)
     in_async = (
@@ -184,24 +188,21 @@ def _others(like: Sequence[Call], others: Sequence[Call]) -> str:
     return f"{len(like)} of {count(len(others), 'other call')} to"
 
 
-def _sequel(call: Call) -> tuple[dict[str, int], int]:
-    """The words of the next lines and the calls in the rest of its function, with their lines; and the last line."""
-    source, last = call.source, call.lines[-1]
-    function = source.function_at(call.offset) or range(call.end)
-    end = min(function.stop, source.offsets[min(last + 1 + _MAX_SEQUEL_LINES, len(source.lines))])
-    found: dict[str, int] = {}
-    for word in WORD.finditer(source.code, call.end, end):
-        if word[0] not in found:
-            line = source.line_at(word.start())
-            if line <= last + _NEXT_LINES or source.code[word.end() : word.end() + 1] == "(":
-                found[word[0]] = line
-    return found, source.line_at(end - 1)
+@remembered
+def _sequel(source: ParsedSource, offset: int) -> tuple[dict[str, int], int]:
+    """The first words of the next lines and the calls in the rest of the function, with their lines; and its end."""
+    line, function = source.line_at(offset - 1), source.function_at(offset - 1) or range(offset)
+    end = min(function.stop, source.offsets[min(line + 1 + _MAX_SEQUEL_LINES, len(source.lines))])
+    next_end = min(end, source.offsets[min(line + 1 + _NEXT_LINES, len(source.lines))])
+    words = [*_FIRST_WORD.finditer(source.code, offset, next_end), *_CALLED.finditer(source.code, offset, end)]
+    found = {word[1]: word.start(1) for word in reversed(words)}
+    return {word: source.line_at(at) for word, at in reversed(found.items())}, source.line_at(end - 1)
 
 
 def _missing_sequel(snapshot: Snapshot, call: Call, others: Sequence[Call], shared: Features) -> Iterator[Candidate]:
     source = call.source
-    own, last_line = _sequel(call)
-    sequels = [_sequel(one)[0] for one in others]
+    own, last_line = _sequel(source, call.end)
+    sequels = [_sequel(one.source, one.end)[0] for one in others]
     counts = Counter(word for sequel in sequels for word in sequel if word not in own and word != call.name)
     usual = [word for word, times in counts.items() if times >= _LEAST_SHARE_OF_SEQUEL * len(others)]
     usual = [
@@ -216,6 +217,8 @@ def _missing_sequel(snapshot: Snapshot, call: Call, others: Sequence[Call], shar
         if model_line in model.lines or model_line in shown or len(shown) == _SEQUELS_PER_CALL:
             continue
         shown.add(model_line)
+        if imbalance(model.source.symbols[model_line]):  # half a statement is no repair
+            continue
         gaps = sorted(line - one.lines[-1] for one, line in like)
         is_next = gaps[len(gaps) // 2] <= _NEXT_LINES and gaps[-1] <= 2 * _NEXT_LINES
         where = model.source.code.find(word, model.source.offsets[model_line])
@@ -234,6 +237,7 @@ def _missing_sequel(snapshot: Snapshot, call: Call, others: Sequence[Call], shar
             "lost_in_scope": sum(at in function for at in source.find(word)),
             "later_in_scope": sum(call.end < at < function.stop for at in source.find(word)),
             "word_in_file": model.source.stream.count(symbol(word)),
+            "ends_block": source.token(source.positions[call.lines[-1] + 1]) in _CLOSERS,
             "lines_to_end": last_line - call.lines[-1],
             "sequel_shared": sum(word in own for word in sequels[0]) / max(len(sequels[0]), 1),
         }

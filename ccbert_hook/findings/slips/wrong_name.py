@@ -206,6 +206,7 @@ def _features(binding: Binding, read: Read) -> Features:
         "meant_bindings": sum(at in scope and at < binding.offset for at in home.find(binding.name)),
         "actual_in_scope": len(same),
         "actual_on_line": sum(source.line_at(at) == line for at in same),
+        "actual_earlier_on_line": sum(source.offsets[line] <= at < read.offset for at in same),
         "actual_since": sum(bound_line < source.line_at(at) for at in same),
         "actual_between": sum(bound_line < source.line_at(at) < line for at in same),
         "actual_bound": -1 if bound is None else 0 if bound > read.offset else 1 + read.file.is_added(bound),
