@@ -48,12 +48,11 @@ def _section(assessment: Assessment) -> Iterator[str]:
     yield f"### {_code(shortened(f'{name} {assessment.subject}'.strip(), _LINE_CHARACTERS))}"
     title, reason = wording.warning_verdict(assessment)
     yield f"**{title.capitalize()}:** {reason}. {wording.rate_note(assessment)}".strip()
-    alone = assessment.findings_alone
-    for finding in alone[:_MAX_REPAIRS]:
+    for finding in assessment.findings_alone[:_MAX_REPAIRS]:
         yield from _alone(finding)
     for hunk in assessment.worth_showing[:_MAX_HUNKS]:
         yield from _hunk(hunk)
-    others = [(one.id, one) for one in alone[_MAX_REPAIRS:]] + wording.other_findings(assessment, _MAX_HUNKS)
+    others = wording.other_findings(assessment, _MAX_REPAIRS, _MAX_HUNKS)
     for warning_id, finding in others[:_MAX_OTHER_FINDINGS]:
         yield f"{_code(f'{finding.at.path}:{finding.at.line}')} (id `{warning_id}`): {_message(finding)}"
     if left := others[_MAX_OTHER_FINDINGS:]:

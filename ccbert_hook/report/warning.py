@@ -13,7 +13,7 @@ from ccbert_hook.text import percent, printable
 _SCREEN_ROWS = 22  # the advice on dismissing follows
 # Hunks, and rows of code for each. The first that fits is taken.
 _LAYOUTS = ((3, 3), (2, 5), (2, 3), (1, 8), (1, 4), (0, 0))
-_ROWS_OF_A_REPAIR = 6
+_MAX_REPAIRS, _ROWS_OF_A_REPAIR = 3, 6
 _STYLES = {Level.ELEVATED: "bold yellow", Level.HIGH: "bold red"}
 _LABEL_WIDTH = 9
 
@@ -28,14 +28,15 @@ def print_warning(assessment: Assessment, label: str, note: str) -> None:
 def render_warning(console: Console, assessment: Assessment, label: str = "", note: str = "") -> None:
     """A finding with no room for its code is still given, so many of them overrun the screen."""
     worth_showing = assessment.worth_showing
-    alone = [row for finding in assessment.findings_alone for row in (Text(), *_alone(console, finding))]
+    alone = [row for finding in assessment.findings_alone[:_MAX_REPAIRS] for row in (Text(), *_alone(console, finding))]
     fewest = 0 if sum(bool(scored.findings) for scored in worth_showing) > 1 or alone else 1
     for hunks, rows_of_code in (layout for layout in _LAYOUTS if fewest <= layout[0] <= max(len(worth_showing), 1)):
         rows = [*_heading(assessment, label, note), *alone]
         for scored in worth_showing[:hunks]:
             rows += [Text(), *_hunk(console, assessment, scored, rows_of_code)]
-        for warning_id, finding in wording.other_findings(assessment, hunks):
+        for warning_id, finding in wording.other_findings(assessment, _MAX_REPAIRS, hunks):
             rows += [Text(), _place(*finding.at, "", warning_id), *_labelled(console, "Why:", finding.message)]
+            rows += _labelled(console, "See:", wording.evidence(finding)) if finding.stands_alone else ()
         if len(rows) <= _SCREEN_ROWS:
             break
     console.print(Text("\n").join(rows), soft_wrap=True)

@@ -98,9 +98,10 @@ def caveats(assessment: Assessment) -> list[str]:
     return list(filter(None, (*unread_notes(assessment), history_note(assessment))))
 
 
-def other_findings(assessment: Assessment, hunks_shown: int) -> list[tuple[str, Finding]]:
-    """Those of the hunks that there is no room for, each with the id that silences its place."""
-    return [(hunk.id, finding) for hunk in assessment.worth_showing[hunks_shown:] for finding in hunk.findings]
+def other_findings(assessment: Assessment, alone_shown: int, hunks_shown: int) -> list[tuple[str, Finding]]:
+    """Those whose code there is no room for, each with the id that silences its place."""
+    of_hunks = [(hunk.id, finding) for hunk in assessment.worth_showing[hunks_shown:] for finding in hunk.findings]
+    return [(finding.id, finding) for finding in assessment.findings_alone[alone_shown:]] + of_hunks
 
 
 def evidence(finding: Finding) -> str:
