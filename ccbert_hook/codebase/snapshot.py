@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from ccbert_hook.codebase.edited_file import EditedFile, old_text, patched_text, runs_of
 from ccbert_hook.codebase.word_index import WordIndex
-from ccbert_hook.git.change import Change, FileChange, Reason
+from ccbert_hook.git.change import CONTEXT, Change, FileChange, Reason
 from ccbert_hook.git.classify import language_of, reason_by_content
 from ccbert_hook.git.hunks import normalise
 from ccbert_hook.git.process import MAX_FILE_BYTES
@@ -19,9 +19,9 @@ from ccbert_hook.syntax.grammars import family_of
 from ccbert_hook.syntax.tree import ParsedSource
 
 # Limits on one change's work. They go by amounts, and not by the clock, so that every machine finds the same.
-MAX_EDITED_LINES, _MAX_EDITED_CHARACTERS = 4000, 3_000_000
+_MAX_EDITED_LINES, _MAX_EDITED_CHARACTERS = 4000, 3_000_000
 _MAX_SEARCHED_CHARACTERS, _MAX_DELETED_FILES = 6_000_000, 20
-_MAX_PATCHED_LINE = 200_000
+_MAX_PATCHED_LINE, _LINE_CHARACTERS = 200_000, 150
 _FILES_FOR_A_DEFINITION, _ENOUGH_CALLS = 2, 2
 
 
@@ -143,7 +143,7 @@ class Snapshot:
         """The smallest edits first, so that a large one never hides them."""
         change, sources = self._change, self._sources
         entries = {entry.path: entry for entry in change.entries}
-        lines, characters = MAX_EDITED_LINES, _MAX_EDITED_CHARACTERS
+        lines, characters = _MAX_EDITED_LINES, _MAX_EDITED_CHARACTERS
         for file in sorted(change.files, key=_edited_lines):
             if (lines := lines - _edited_lines(file)) < 0 or characters < 0:
                 return
@@ -168,4 +168,6 @@ class Snapshot:
 
 
 def _edited_lines(file: FileChange) -> int:
-    return sum(hunk.changed_lines for hunk in file.hunks)
+    """A long line counts as several."""
+    lines = (line for hunk in file.hunks for line in hunk.lines if line.origin != CONTEXT)
+    return sum(1 + len(line.text) // _LINE_CHARACTERS for line in lines)

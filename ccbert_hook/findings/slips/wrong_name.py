@@ -1,5 +1,6 @@
 """`wrong-name`: new code reads one name where a name that it has just made ready was probably meant."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from heapq import nlargest
 from typing import NamedTuple
@@ -21,6 +22,7 @@ KIND = Kind(
     "it may use the wrong name",
 )
 _SITES_PER_NAME, _MAX_SCOPE_CHARACTERS = 3, 20_000
+_MAX_PAIRS = 10_000
 _LEAST_KINSHIP = 0.45
 _NEVER_MEANT = ("self", "this", "cls", "super")
 
@@ -48,6 +50,7 @@ def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
         if file.is_whole and file.new.root
     }
     reads = [one for words in written.values() for one in words if _is_read(one)]
+    reads.sort(key=lambda one: one.file.new.path)
     for file, words in written.items():
         scopes = dict.fromkeys(file.new.function_at(one.offset) for one in words if file.new.role(one.offset))
         for scope in (scope for scope in scopes if scope and len(scope) <= _MAX_SCOPE_CHARACTERS):
@@ -55,10 +58,21 @@ def candidates(snapshot: Snapshot) -> Iterator[Candidate]:
             bindings = list(_locals(file, scope)) if own else []
             idle = sum(not binding.reads for binding in bindings)
             for binding in bindings:
-                yield from _instead(snapshot, binding._replace(idle_beside=idle), own)
+                yield from _instead(snapshot, binding._replace(idle_beside=idle), _nearest(own, binding, bindings))
         members = list(_idle_members(snapshot, file, words))
         for binding in members:
-            yield from _instead(snapshot, binding._replace(idle_beside=len(members)), reads)
+            yield from _instead(snapshot, binding._replace(idle_beside=len(members)), _nearest(reads, binding, members))
+
+
+def _nearest(reads: list[Read], binding: Binding, bindings: list[Binding]) -> list[Read]:
+    """All of them, unless there are so many names, as in a table, that pairing them would take seconds."""
+    room = max(_MAX_PAIRS // len(bindings), 1)
+    if len(reads) <= room:
+        return reads
+    own = binding.file.new.path, binding.offset
+    start = bisect_left(reads, own, key=lambda one: (one.file.new.path, one.offset))
+    start = min(start, len(reads) - room)
+    return reads[start : start + room]
 
 
 def _is_read(word: Read) -> bool:
@@ -117,17 +131,14 @@ def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterato
         if one.name == meant or (binding.scope and one.offset < binding.offset):
             continue
         is_member, kin = source.is_member(one.offset), kinship(one.name, meant)
-        is_origin = one.name in binding.made_from and not is_member
-        member = source.position_at(one.offset) + 2
-        if is_origin and binding.reads and not kin and source.is_member(source.span(member)[0]):
-            is_origin = source.token(member) in binding.made_from or bool(kinship(source.token(member), meant))
+        is_origin = one.name in binding.made_from and not is_member and (kin > 0 or _could_replace(binding, one))
         is_alike = kin >= _LEAST_KINSHIP and (
             not binding.scope or (is_new and not is_member and len(binding.reads) < 4)
         )
         if is_alike or is_origin or (is_idle and binding.scope and (kin or not is_member)):
             line = source.line_at(one.offset)
             if source is not home or line != bound_line or (is_idle and not binding.made_from):
-                is_called = source.code[one.offset + len(one.name) :][:1] == "("
+                is_called = source.code.startswith("(", one.offset + len(one.name))
                 closeness = 1 / (2 + abs(line - bound_line)) - is_called * bool(binding.scope) / 2
                 sites.append((2 * kin + is_origin + closeness - one.name[0].isupper() * meant[0].islower(), one))
     if not is_idle and not is_new:
@@ -156,8 +167,17 @@ def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterato
         yield propose(snapshot, KIND, repair, message, [place(home, bound_line)], claim, features)
 
 
+def _could_replace(binding: Binding, read: Read) -> bool:
+    """`a.b` is seldom meant to be something made from `a.c`, unless that is never read."""
+    source = read.file.new
+    member = source.position_at(read.offset) + 2
+    if not binding.reads or not source.is_member(source.span(member)[0]):
+        return True
+    return source.token(member) in binding.made_from or kinship(source.token(member), binding.name) > 0
+
+
 def _end_of(binding: Binding, read: Read) -> int:
-    """`a.b` goes whole, if the binding was made from it, or its own members are never read."""
+    """`a.b` goes whole, if the binding was made from it, or is named like its member."""
     source, home = read.file.new, binding.file.new
     end = source.position_at(read.offset) + 2
     if not source.is_member(source.span(end)[0]) or source.token(end + 1) == "(":
