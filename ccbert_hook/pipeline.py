@@ -15,12 +15,15 @@ from ccbert_hook.git.repository import Repository
 from ccbert_hook.history import Need
 from ccbert_hook.model.devices import require_cuda
 from ccbert_hook.policy.settings import Settings
-from ccbert_hook.results import Assessment, Candidate
+from ccbert_hook.results import Assessment, Candidate, Finding
+from ccbert_hook.syntax.code_lines import CodeLines
 
 if TYPE_CHECKING:
     from ccbert_hook.codebase.snapshot import Sources
     from ccbert_hook.helper import Helper
     from ccbert_hook.history.access import History
+    from ccbert_hook.history.lookup import Lookup
+    from ccbert_hook.model.ranker import Ranker
     from ccbert_hook.model.scoring import Scorer
     from ccbert_hook.policy.verdict import Policy
 
@@ -58,13 +61,9 @@ class Pipeline:
             yield self._unscored(change)
         if not change:
             return
-        from ccbert_hook.findings import undoes_fix
-        from ccbert_hook.findings.slips import ranking
-        from ccbert_hook.history.lookup import Lookup
-        from ccbert_hook.model.bundle import ranker_for
         from ccbert_hook.policy.verdict import judge, judge_unscored, policy_of
 
-        scorer, history, ranker = self.scorer, self.history, ranker_for(self.scorer.bundle)
+        scorer, history = self.scorer, self.history
         policy = policy or policy_of(self._repository, scorer.bundle, self.settings, is_learnt=bool(history))
         for encoded in scorer.encode(chain([change], remaining), count):
             change = encoded.change
@@ -75,14 +74,24 @@ class Pipeline:
                 backlog, self._proposed = self._helper.result()
                 if history:
                     history.backlog = backlog
-            lookup = history.look_up(change, [hunk.code for hunk in encoded.hunks]) if history else Lookup()
-            findings = undoes_fix.find(change, lookup)
-            if not change.files:
-                yield judge_unscored(self._unscored(change), findings, policy)
-                continue
             candidates = self._proposed.pop(change.id) if change.id in self._proposed else self.candidates(change)
-            findings += ranking.find(change, candidates, ranker, [finding.at for finding in findings])
-            yield judge(change, lookup, scorer.score(encoded, lookup.facts), findings, policy)
+            lookup, findings = self.find(change, [hunk.code for hunk in encoded.hunks], candidates)
+            if change.files:
+                yield judge(change, lookup, scorer.score(encoded, lookup.facts), findings, policy)
+            else:
+                yield judge_unscored(self._unscored(change), findings, policy)
+
+    def find(
+        self, change: Change, code: Sequence[CodeLines], candidates: list[Candidate]
+    ) -> "tuple[Lookup, list[Finding]]":
+        """`code` holds each hunk's. The encoder plays no part."""
+        from ccbert_hook.findings import undoes_fix
+        from ccbert_hook.findings.slips import ranking
+        from ccbert_hook.history.lookup import Lookup
+
+        lookup = self.history.look_up(change, code) if self.history else Lookup()
+        undone = undoes_fix.find(change, lookup)
+        return lookup, undone + ranking.find(change, candidates, self._ranker, [finding.at for finding in undone])
 
     def read(self, read: Callable[[], list[Change]]) -> list[Change]:
         """A helper reads, indexes and proposes while the model loads. So only it imports pygit2, and only we NumPy."""
@@ -94,7 +103,7 @@ class Pipeline:
 
         def look_around() -> object:
             backlog = history and history.catch_up()
-            proposed = {change.id: self.candidates(change) for change in changes() if change.files}
+            proposed = {change.id: self.candidates(change) for change in changes() if change.files or change.given_up}
             self._sources.close()
             return backlog, proposed
 
@@ -138,6 +147,12 @@ class Pipeline:
         bundle = load_bundle(self.settings.model_in_force)
         bundle.require_calibration()
         return Scorer(bundle, self.settings.device)
+
+    @cached_property
+    def _ranker(self) -> "Ranker":
+        from ccbert_hook.model.bundle import ranker_for
+
+        return ranker_for(self.scorer.bundle)
 
     @cached_property
     def _sources(self) -> "Sources":

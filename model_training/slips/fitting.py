@@ -15,13 +15,8 @@ from model_training.slips.table import ELSEWHERE, MENDS, NEAR, REAL_FIX, UNTOUCH
 Floats = NDArray[np.float64]
 _LABEL_WEIGHTS = {ELSEWHERE: 0.0, NEAR: 0.0, MENDS: 1.0}  # in a trial with a slip
 _SLIPS_PER_UNTOUCHED = 0.3  # by weight
-# Where planted slips are easier to see than real ones, or two kinds stand for one.
-_KIND_WEIGHTS = {
-    "dropped-handling": 0.4,
-    "dropped-await": 0.4,
-    "dropped-release": 0.4,
-    "stale-use": 0.6,
-}
+# Planted slips of a kind may be easier or harder to see than real ones. These were chosen on development slips.
+_KIND_WEIGHTS = {"paste": 1.4, "stale-use": 0.8, "dropped-await": 0.8, "dropped-handling": 0.4, "dropped-release": 0.4}
 _USUAL_CANDIDATES = 40  # a commit with more is still only one false alarm
 _FOLDS = 4
 _TREES = {"learning_rate": 0.06, "max_leaf_nodes": 31, "max_depth": 10, "l2_regularization": 3.0, "max_features": 0.2}
@@ -102,7 +97,7 @@ def scores_of(ranker: Ranker, table: Table) -> Floats:
 
 
 def weights_of(tables: Sequence[Table]) -> Floats:
-    """Each kind of planted slip weighs the same, however many there are of it."""
+    """A kind of planted slip has its own weight, however many there are of it."""
     kinds, counts = np.unique(np.concatenate([table.kinds for table in tables]), return_counts=True)
     trials = dict(zip(kinds.tolist(), counts.tolist(), strict=True))
     share = _SLIPS_PER_UNTOUCHED * trials.get(UNTOUCHED, 1)

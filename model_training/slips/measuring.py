@@ -18,8 +18,8 @@ from ccbert_hook.history import Need
 from ccbert_hook.history.labels import is_usual_size, lines_added
 from ccbert_hook.pipeline import Pipeline
 from ccbert_hook.policy.settings import Settings
-from ccbert_hook.policy.verdict import Policy
 from ccbert_hook.results import Candidate, Finding, Place
+from ccbert_hook.syntax.code_lines import code_lines
 from model_training.slips.trials import is_near, lines_of_slip
 from model_training.tables import read_table
 
@@ -111,10 +111,11 @@ def _of_commit(pipeline: Pipeline, name: str, change: Change) -> CommitResult:
 
 
 def _findings(pipeline: Pipeline, change: Change) -> dict[str, list[Finding]]:
-    (assessment,) = pipeline.assess([change], 1, Policy())
     candidates = pipeline.candidates(change)
+    code = [code_lines(hunk, file.language) for file in change.files for hunk in file.hunks]
+    _, findings = pipeline.find(change, code, candidates)
     by_rule = [one.finding for one in candidates if _meets_a_rule(one)]
-    return {HOOK: assessment.findings, RULES: by_rule, PROPOSERS: [one.finding for one in candidates]}
+    return {HOOK: findings, RULES: by_rule, PROPOSERS: [one.finding for one in candidates]}
 
 
 def _meets_a_rule(candidate: Candidate) -> bool:

@@ -13,6 +13,7 @@ from ccbert_hook.findings.slips.cues import Features
 from ccbert_hook.findings.slips.repairs import Repair, carried_over
 from ccbert_hook.results import Candidate, Kind
 from ccbert_hook.syntax.alignment import Pairing, differences, grown, imbalance, likeness, shared_start
+from ccbert_hook.syntax.code_lines import IMPORT
 from ccbert_hook.syntax.source import Source
 from ccbert_hook.syntax.tokens import SUBWORD, TOKEN, WORD, is_word, subwords, symbol
 from ccbert_hook.syntax.tree import Role
@@ -133,7 +134,7 @@ def _unrenamed(snapshot: Snapshot, copy: Copy) -> Iterator[tuple[Repair, str, in
         left = [(position, token, meant) for position, token in unchanged if (meant := _renamed(token[0], was, now))]
         for position, token, meant in left if len(left) <= _MAX_LEFT else ():
             line = source.line_of(position)
-            if line not in copy.file.added:
+            if line not in copy.file.added or IMPORT.match(source.lines[line]):
                 continue
             if not source.find(meant) and source.role(token.start()) is not Role.TEXT:  # as the author spells it
                 meant = next((word for word in snapshot.added_words if subwords(word) == subwords(meant)), meant)

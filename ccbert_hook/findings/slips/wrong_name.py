@@ -162,9 +162,20 @@ def _instead(snapshot: Snapshot, binding: Binding, reads: list[Read]) -> Iterato
             message = f"`{meant}` is made from `{one.name}` and read in its place, but this still reads `{one.name}`."
         else:
             message = f"This reads `{one.name}`, where the code around it reads the new `{meant}`."
+        one = _likeliest_on_its_line(binding, one, [its for _, its in sites])
         repair = Repair(one.file.new, one.offset, _end_of(binding, one), meant)
         claim = f"{home.path} {binding.offset}"
         yield propose(snapshot, KIND, repair, message, [place(home, bound_line)], claim, features)
+
+
+def _likeliest_on_its_line(binding: Binding, read: Read, reads: list[Read]) -> Read:
+    """Of `f(a, a)`: names tend to be used in the order in which they were bound."""
+    source = read.file.new
+    line = source.line_at(read.offset)
+    same = [one for one in reads if one[:2] == read[:2] and source.line_at(one.offset) == line]
+    if not binding.scope or len(same) != 2 or source.code[same[0].offset + len(read.name) : same[1].offset] != ", ":
+        return read
+    return same[any(binding.scope.start <= at < binding.offset for at in source.find(read.name))]
 
 
 def _could_replace(binding: Binding, read: Read) -> bool:
