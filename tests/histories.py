@@ -63,7 +63,7 @@ def undone(change):
 
 
 def index_file(repo):
-    return repo.path / ".git/ccbert/history-3.sqlite"
+    return repo.path / ".git/ccbert/history-4.sqlite"
 
 
 def indexed_commits(repo):

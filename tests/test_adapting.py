@@ -131,6 +131,7 @@ def test_an_export_holds_source_code_only_if_asked(adapted):
     train(adapted, "export team")
     assert {path.name for path in team.iterdir()} == {path.name for path in SHIPPED.glob("*.json")} | {
         "weights.safetensors",
+        "ranker.safetensors",
         "adaptation.json",
     }
     assert not any(b"item = " in path.read_bytes() for path in team.iterdir())

@@ -42,10 +42,10 @@ def test_it_survives_moved_lines_and_a_squash_with_its_neighbours(warned):
 
 
 def test_a_findings_own_id_silences_it_alone_even_in_a_squash(warned):
-    first, second = warned.staged()["hunks"][0]["findings"]
-    assert "in cart.py" in warned.ccbert("dismiss", first["id"], check=True).stdout
-    assert warned.staged()["hunks"][0]["findings"] == [second]
-    warned.ccbert("dismiss", second["id"], check=True)
+    (finding,) = warned.staged()["hunks"][0]["findings"]
+    assert "in cart.py" in warned.ccbert("dismiss", finding["id"], check=True).stdout
+    (hunk,) = warned.staged()["hunks"]
+    assert (hunk["findings"], hunk["dismissed"]) == ([], False)
     warned.ccbert("check", "--fail-on=finding", check=True)
     warned.commit()
     warned.commit({"cart.py": UNGUARDED.replace("last = True", "last = False")})

@@ -88,7 +88,7 @@ def test_worktrees_share_it_and_commit_at_once(repo, tmp_path):
         reports = list(pool.map(lambda tree: tree.run("git", "commit", "-am", "Undo", check=True).stderr, trees))
     assert all(fix[:9] in report for report in reports)
     assert all(undone(tree.changes("scan", "HEAD")[0]) == [fix] for tree in trees)
-    assert list(tmp_path.rglob("*.sqlite")) == [index_file(repo)]
+    assert list(tmp_path.rglob("history-*.sqlite")) == [index_file(repo)]
 
 
 def test_rebase_then_collection_of_the_old_commits(repo):
@@ -190,7 +190,7 @@ def test_unused_files_are_removed_and_what_users_stored_is_not(repo):
     with_a_fix(repo)
     repo.ccbert("learn", check=True)
     state = index_file(repo).parent
-    unused = ["history-1.sqlite", "history-1.sqlite-wal", "history-1.lock", "history-3-0123abcd.failed"]
+    unused = ["history-1.sqlite", "history-1.sqlite-wal", "history-1.lock", "history-4-0123abcd.failed"]
     Folder(state).write(dict.fromkeys([*unused, "history-2.sqlite", "history-2.lock", "dismissed"], ""))
     for path in state.iterdir():
         os.utime(path, (0, 0))

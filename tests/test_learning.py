@@ -89,7 +89,7 @@ def test_levels_need_no_labels(learnt):
 
 def test_levels_outlast_the_index_and_their_damage_is_told(learnt):
     learnt.stage(long_source())
-    (learnt.path / ".git/ccbert/history-3.sqlite").unlink()
+    (learnt.path / ".git/ccbert/history-4.sqlite").unlink()
     learnt.ccbert("learn", "--index-only", check=True)
     assert "riskiest" in learnt.ccbert("check").stdout
     next((learnt.path / ".git/ccbert").glob("levels-*")).write_text("{")

@@ -25,7 +25,7 @@ def slips() -> None:
 @click.option(
     "--false-alarms",
     type=click.FloatRange(0, 100, max_open=True),
-    default=3.7,
+    default=3.3,
     help="The percentage of validation commits that may get a finding.",
 )
 def train(
