@@ -29,7 +29,7 @@ class Sources:
     """Reads files, and keeps the latest ones with their trees, as one commit of a scan needs what the last did."""
 
     def __init__(
-        self, repository: Repository | None, index: WordIndex | None = None, characters_kept: int = 3_000_000
+        self, repository: Repository | None, index: WordIndex | None = None, characters_kept: int = 1_500_000
     ) -> None:
         self.repository = repository
         self.index = index
@@ -45,7 +45,9 @@ class Sources:
             source = ParsedSource(path, language, text)
             self._room -= len(text)
             while self._room < 0 and self._kept:
-                self._room += len(self._kept.popitem(last=False)[1].text)
+                _, oldest = self._kept.popitem(last=False)
+                oldest.answers.clear()  # they refer to it, and would keep its tree until the next collection
+                self._room += len(oldest.text)
         self._kept[path, text] = source
         return source
 
