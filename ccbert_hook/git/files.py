@@ -83,12 +83,17 @@ def read_files(
 def _compared(path: str, versions: Versions) -> FileChange | Skipped:
     if len(versions.old) > 1:
         unedited = hunks.merge_base_text(versions.old, versions.new)
-        file = source_file(path, versions.language, hunks.diff(unedited, versions.new), Reason.MERGED)
-        if isinstance(file, Skipped):
-            return file
-        to_parent = hunks.diff(unedited, versions.old[0])
-        return file._replace(parent_positions=hunks.new_positions(to_parent, unedited.count(b"\n")))
+        return compared_with_merged(path, versions, unedited)
     return source_file(path, versions.language, hunks.diff(versions.old[0], versions.new))
+
+
+def compared_with_merged(path: str, versions: Versions, merged: bytes) -> FileChange | Skipped:
+    """The old side is a text that no commit has, so its lines are traced to the first parent's."""
+    file = source_file(path, versions.language, hunks.diff(merged, versions.new), Reason.MERGED)
+    if isinstance(file, Skipped):
+        return file
+    to_parent = hunks.diff(merged, versions.old[0])
+    return file._replace(parent_positions=hunks.new_positions(to_parent, merged.count(b"\n")))
 
 
 def source_file(

@@ -1,13 +1,11 @@
 """What a merge gives up of each parent's work, as when a conflict is resolved by taking one side whole."""
 
 from collections.abc import Iterator
-from itertools import islice
 
-from ccbert_hook.git import hunks
-from ccbert_hook.git.change import Change, FileChange
+from ccbert_hook.git.change import Change
 from ccbert_hook.git.classify import Scope
-from ccbert_hook.git.files import Versions, assemble, read_versions, reason_by_entry, source_file
-from ccbert_hook.git.listing import Entry, list_between, list_staged
+from ccbert_hook.git.files import Versions, assemble, compared_with_merged, read_versions, reason_by_entry
+from ccbert_hook.git.listing import list_between, list_staged
 from ccbert_hook.git.process import GitError, ObjectReader
 
 _MAX_FILES = 200  # of each side
@@ -28,17 +26,7 @@ def given_up(merge: Change, is_staged: bool, objects: ObjectReader, scope: Scope
         for entry in result:
             if (our := ours.get(entry.old_paths[0])) and not reason_by_entry(entry, scope):
                 entries.append(entry._replace(picked=(our.old_ids[0], theirs.get(our.old_paths[0], our.old_ids[0]))))
-        files = (file for entry in islice(entries, _MAX_FILES) if (file := _compared(entry, objects, scope)))
+        read = ((entry.path, read_versions(entry, objects, scope)) for entry in entries[:_MAX_FILES])
+        files = (compared_with_merged(path, one, one.old[1]) for path, one in read if isinstance(one, Versions))
         if kept := assemble(merge.id, merge.subject, files).files:
             yield Change(merge.id, files=kept, parents=[parent], entries=entries)
-
-
-def _compared(entry: Entry, objects: ObjectReader, scope: Scope) -> FileChange | None:
-    versions = read_versions(entry, objects, scope)
-    if not isinstance(versions, Versions):
-        return None
-    parent, winning = versions.old
-    file = source_file(entry.path, versions.language, hunks.diff(winning, versions.new))
-    if not isinstance(file, FileChange):
-        return None
-    return file._replace(parent_positions=hunks.new_positions(hunks.diff(winning, parent), winning.count(b"\n")))

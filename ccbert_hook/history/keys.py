@@ -42,9 +42,9 @@ def net_edit(hunk: Hunk, code: CodeLines, language: str) -> NetEdit:
     return NetEdit(above, old[: len(old) - len(below)], new[: len(new) - len(below)], below)
 
 
-def passage_keys(hunk: Hunk, code: CodeLines, indexes: Iterable[int], role: str) -> dict[int, int]:
+def passage_keys(hunk: Hunk, code: CodeLines, indexes: Iterable[int], role: str) -> set[int]:
     """Of each of those edited lines together with its neighbours, which is how code is known after it has moved."""
-    keys = {}
+    keys = set()
     sides = {
         origin: [at for at, line in enumerate(hunk.lines) if line.origin in (origin, CONTEXT) and code.code[at]]
         for origin in (ADDED, REMOVED)
@@ -54,7 +54,7 @@ def passage_keys(hunk: Hunk, code: CodeLines, indexes: Iterable[int], role: str)
         at = bisect_left(side, index)
         texts = [code.code[one] for one in side[max(at - 1, 0) : at + 2]]
         if len(texts) > 1 and sum(map(len, texts)) >= _TELLING_CHARACTERS:
-            keys[index] = key_of(role, *texts)
+            keys.add(key_of(role, *texts))
     return keys
 
 

@@ -68,11 +68,8 @@ def _sites(change: Change, each_code: Iterator[CodeLines], past: Past) -> Iterat
                 keys = [edit_key(net.old, net.new), *(key_of(code.code[index]) for index in code.written)]
                 here = past.edits_with_keys(version.file, keys)
                 here |= past.edits_that_wrote(origins.get(index, UNKNOWN) for index in code.erased)
-                mended, faulty = (
-                    passage_keys(hunk, code, code.erased, MENDED),
-                    passage_keys(hunk, code, code.written, FAULTY),
-                )
-                elsewhere = past.edits_with_keys(ANY_FILE, [*mended.values(), *faulty.values()])
+                mended = passage_keys(hunk, code, code.erased, MENDED)
+                elsewhere = past.edits_with_keys(ANY_FILE, mended | passage_keys(hunk, code, code.written, FAULTY))
             moved = [
                 one
                 for one in map(edit, elsewhere)

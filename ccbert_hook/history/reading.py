@@ -131,7 +131,7 @@ class Reader:
                 if "".join(net.old) != "".join(net.new):
                     keys = {edit_key(net.new, net.old), *(key_of(lines.code[index]) for index in lines.erased)}
                     mended = passage_keys(hunk, lines, lines.written, MENDED)
-                    passages = {*mended.values(), *passage_keys(hunk, lines, lines.erased, FAULTY).values()}
+                    passages = mended | passage_keys(hunk, lines, lines.erased, FAULTY)
                     source.fix_edits.append(FixEdit(position, hunk, keys, passages))
         return source
 

@@ -92,6 +92,10 @@ class ParsedSource(Source):
         node = self.enclosing(offset, self.grammar.functions)
         return range(node.start_byte, node.end_byte) if node else None
 
+    def scope_at(self, offset: int) -> range:
+        """The innermost function, or else the whole file."""
+        return self.function_at(offset) or range(len(self.text))
+
     def class_at(self, offset: int) -> str:
         node = self.enclosing(offset, self.grammar.classes)
         name = node and (node.child_by_field_name("name") or node.child_by_field_name("type"))

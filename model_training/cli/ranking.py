@@ -1,5 +1,6 @@
 """`slips train` and `slips measure`."""
 
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -60,13 +61,20 @@ def measure(cases: Path, clones: Path, out: Path, model: Path | None, commits: i
     """Counts the slips of CASES that findings name, and the real commits of their repositories that get one."""
     from model_training.slips.measuring import measure_clone, read_cases
     from model_training.slips.report import write_report
-    from model_training.slips.workers import in_parallel
+    from model_training.workers import in_parallel
 
     listed = read_cases(cases)
     sources = [Source(repo, "unseen") for repo in dict.fromkeys(case.repo for case in listed)]
     jobs = [
-        (one.name, one.clone_in(clones), [case for case in listed if case.repo == one.source], commits, model)
+        partial(
+            measure_clone,
+            one.name,
+            one.clone_in(clones),
+            [case for case in listed if case.repo == one.source],
+            commits,
+            model,
+        )
         for one in sources
     ]
-    results = in_parallel(measure_clone, jobs)
+    results = in_parallel("Measuring", jobs)
     print(write_report([one for its, _ in results for one in its], [one for _, its in results for one in its], out))

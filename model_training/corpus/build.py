@@ -3,21 +3,15 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
-
-from rich.console import Console
-from rich.progress import track
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.process import Git, GitError
 from ccbert_hook.history import database
 from ccbert_hook.model.bundle import Bundle
-from ccbert_hook.model.devices import switch_off_library_threads
 from ccbert_hook.model.lineage import SHORT_DIGITS
 from ccbert_hook.text import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
@@ -28,6 +22,7 @@ from model_training.corpus.mining import mine_clone
 from model_training.corpus.shards import write_shard
 from model_training.corpus.vocabulary import build_vocabulary
 from model_training.presets import PRESETS
+from model_training.workers import in_parallel
 
 _Job = Callable[[], None]
 
@@ -49,7 +44,7 @@ def build_corpus(
             planned = [_plan_clone(source.name, source.clone_in(clones), folder)]
         mined[source.name] = [path for path, _ in planned]
         jobs += [job for path, job in planned if not path.exists()]
-    _in_parallel("Reading", jobs)
+    in_parallel("Reading", jobs)
     _report_unread(folder, [path for name in parts for path in mined[name]])
 
     roles = {source.name: source.role for source in sources}
@@ -60,7 +55,7 @@ def build_corpus(
         roles, parts = corpus.roles | roles, corpus.parts | parts
     corpus = replace(corpus, roles=roles, parts=parts)
     corpus.save()
-    _in_parallel(
+    in_parallel(
         "Encoding",
         [
             partial(write_shard, corpus, name, path, shard)
@@ -141,15 +136,3 @@ def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Co
     vocabulary = build_vocabulary(preset, training)
     architecture = replace(preset.architecture, vocabulary_size=vocabulary.size)
     return Corpus(folder, model, architecture, vocabulary.definition, {})
-
-
-def _in_parallel(label: str, jobs: Sequence[_Job]) -> None:
-    if not jobs:
-        return
-    with ProcessPoolExecutor(mp_context=get_context("spawn"), initializer=switch_off_library_threads) as pool:
-        futures = [pool.submit(job) for job in jobs]
-        try:
-            for future in track(as_completed(futures), label, total=len(jobs), console=Console(stderr=True)):
-                future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)

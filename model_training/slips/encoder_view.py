@@ -7,8 +7,9 @@ import numpy as np
 from ccbert_hook.git.change import Change, FileChange, Hunk
 from ccbert_hook.git.classify import language_of
 from ccbert_hook.git.languages import PLAIN_TEXT
+from ccbert_hook.model.risk import Floats
 from ccbert_hook.model.scoring import Scorer
-from model_training.slips.fitting import Figures, Floats, figures_of, weights_of
+from model_training.slips.fitting import Figures, figures_of, weights_of
 from model_training.slips.table import ELSEWHERE, Table
 
 _SHORTLIST_ODDS = 2.5  # below the threshold, in log-odds

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.findings.slips.proposers import PROPOSERS
 from ccbert_hook.model.ranker import TERM_BUCKETS, Ranker
-from model_training.slips.table import ELSEWHERE, MENDS, NEAR, REAL_FIX, UNTOUCHED, Table
+from ccbert_hook.model.risk import Floats
+from model_training.slips.table import ELSEWHERE, MENDS, REAL_FIX, UNTOUCHED, Table
 
-Floats = NDArray[np.float64]
-_LABEL_WEIGHTS = {ELSEWHERE: 0.0, NEAR: 0.0, MENDS: 1.0}  # in a trial with a slip
 _SLIPS_PER_UNTOUCHED = 0.3  # by weight
 # Planted slips of a kind may be easier or harder to see than real ones. These were chosen on development slips.
 _KIND_WEIGHTS = {"paste": 1.4, "stale-use": 0.8, "dropped-await": 0.8, "dropped-handling": 0.4, "dropped-release": 0.4}
@@ -110,7 +109,7 @@ def weights_of(tables: Sequence[Table]) -> Floats:
         is_untouched = table.kinds[table.trial] == UNTOUCHED
         crowd = np.bincount(table.trial, minlength=len(table.kinds))[table.trial]
         of_slip = np.array([of_kind[kind] for kind in table.kinds.tolist()])[table.trial]
-        of_slip *= np.array([_LABEL_WEIGHTS[label] for label in sorted(_LABEL_WEIGHTS)])[table.labels]
+        of_slip *= table.labels == MENDS  # the other candidates of a trial with a slip teach nothing
         found.append(np.where(is_untouched, np.sqrt(np.minimum(_USUAL_CANDIDATES / crowd, 1)), of_slip))
     return np.concatenate(found)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ccbert_hook.errors import CcbertError
@@ -14,7 +15,7 @@ from model_training.slips.encoder_view import ablation
 from model_training.slips.fitting import calibrated, figures_of, fit, scores_of
 from model_training.slips.mining import Wanted, mine_clone
 from model_training.slips.table import load_table
-from model_training.slips.workers import in_parallel
+from model_training.workers import in_parallel
 
 _VALIDATION_FACTOR = 2  # a threshold rests on its few false alarms, so those repositories give more commits
 
@@ -30,8 +31,10 @@ def train_ranker(
         )
     folder = out / f"candidates-{wanted.commits}-{wanted.slips}"
     paths = {one: folder / one.role / f"{one.name.replace('/', '+')}.npz" for one in sources if one.role in wants}
-    jobs = [(one.clone_in(clones), wants[one.role], path) for one, path in paths.items() if not path.exists()]
-    in_parallel(_mine, jobs)
+    jobs = [
+        partial(_mine, one.clone_in(clones), wants[one.role], path) for one, path in paths.items() if not path.exists()
+    ]
+    in_parallel("Reading", jobs)
     train, validation = ([load_table(path) for one, path in paths.items() if one.role == role] for role in wants)
     ranker = calibrated(fit(train, trees), validation, false_alarms)
     replace(bundle, ranker=ranker).save(out / "bundle")

@@ -82,7 +82,7 @@ def _of_slot(stream: str, position: int, meant: str) -> Features:
 
 
 def _of_word(snapshot: Snapshot, source: ParsedSource, word: str, offset: int) -> Features:
-    scope, line = source.function_at(offset) or range(len(source.text)), source.line_at(offset)
+    scope, line = source.scope_at(offset), source.line_at(offset)
     everywhere = [at for at in source.find(word) if at != offset]
     inside = [at for at in everywhere if at in scope]
     roles = [source.role(at) for at in inside[:_OCCURRENCES_READ]]

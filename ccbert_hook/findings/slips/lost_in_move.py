@@ -192,7 +192,7 @@ def _of_loss(move: Move, loss: Pairing, code: str, written: str) -> Features:
     old, new = origin.old, target.new
     lost, line = old.stream[loss.old.start : loss.old.stop], new.line_of(loss.new.start)
     words = list(dict.fromkeys(map(symbol, WORD.findall(code))))
-    scope = new.function_at(new.span(loss.new.start)[0]) or range(len(new.text))
+    scope = new.scope_at(new.span(loss.new.start)[0])
     nearby = new.stream[new.position_at(scope.start) : new.position_at(scope.stop)]
     rarest = min(words, key=old.stream.count, default="")
     features: Features = {

@@ -214,7 +214,7 @@ def _surroundings(snapshot: Snapshot, site: Site, was: str, now: str, new_words:
     source, position, like, _, _ = site
     old, stream, line = like.file.old, source.stream, source.line_of(position)
     old_line = old.line_of(like.tokens.old.start)
-    scope = source.function_at(source.span(position)[0]) or range(len(source.text))
+    scope = source.scope_at(source.span(position)[0])
     in_scope = stream[source.position_at(scope.start) : source.position_at(scope.stop)]
     symbols, file = [symbol(word) for word in new_words], snapshot.by_path.get(source.path)
     features: Features = {

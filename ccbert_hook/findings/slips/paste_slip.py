@@ -139,7 +139,7 @@ def _unrenamed(snapshot: Snapshot, copy: Copy) -> Iterator[tuple[Repair, str, in
             if not source.find(meant) and source.role(token.start()) is not Role.TEXT:  # as the author spells it
                 meant = next((word for word in snapshot.added_words if subwords(word) == subwords(meant)), meant)
             original = min(max(line - lines.new.start + lines.old.start, lines.old.start), lines.old.stop - 1)
-            scope = source.function_at(token.start()) or range(len(source.text))
+            scope = source.scope_at(token.start())
             comments = _comments(source, start, end)
             features: Features = {
                 "renamed": times,
@@ -238,7 +238,7 @@ def _omitted(copy: Copy) -> Iterator[tuple[Repair, str, int, Features]]:
         is_omission = 0 < len(one.old) <= _MAX_OMITTED_TOKENS and not one.new
         is_whole = not imbalance(source.stream[one.old.start : one.old.stop])
         if is_omission and is_whole and len(reshaped) <= 2 and not copy.file.added.isdisjoint((line - 1, line)):
-            scope = source.function_at(source.span(one.new.start)[0]) or range(len(source.text))
+            scope = source.scope_at(source.span(one.new.start)[0])
             words = set(WORD.findall(code))
             features: Features = {
                 "reshaped": len(reshaped),

@@ -19,13 +19,9 @@ _OTHER_FILES, _CALLS_PER_FUNCTION = 6, 4
 def uses(snapshot: Snapshot, file: EditedFile) -> Iterator[StaleUse]:
     touched = sorted({line for run in file.runs for line in run.old or (run.old.start,)})
     for was in definitions_in(file.old, touched):
-        overloads = definitions_of(file.new, was.name)
+        untouched = set(map(_texts, definitions_of(file.old, was.name))) - {_texts(was)}
+        overloads = [one for one in definitions_of(file.new, was.name) if _texts(one) not in untouched]
         line = file.new_line(was.line)
-        overloads = [
-            one
-            for one in overloads
-            if _texts(one) not in map(_texts, definitions_of(file.old, was.name)) or _texts(one) == _texts(was)
-        ]
         now = min(overloads, key=lambda one: (one.owner != was.owner, abs(one.line - line)), default=None)
         if now and _texts(was) not in map(_texts, (one for one in overloads if one.owner == was.owner)):
             yield from _calls(snapshot, file, was, now)

@@ -67,12 +67,7 @@ def _anywhere(snapshot: Snapshot, file: EditedFile, name: str, offset: int) -> t
     moved_within = [at for at in own if file.is_added(at) and bool(file.new.class_at(at)) != bool(owner)]
     if any(file.new.role(at) >= role or role is not Role.DEFINED for at in own if at not in moved_within):
         return [], {}
-    if (
-        role is Role.ASSIGNED
-        and old.is_member(offset)
-        and old.token(old.position_at(offset) - 2) not in _OWN
-        and old.code[offset - 1] != "@"
-    ):
+    if role is Role.ASSIGNED and old.is_member(offset) and _reached_by(old, offset) not in _OWN:
         return [], {}  # another object's field, which is defined elsewhere
     sources = [file.new] if role is Role.IMPORTED else snapshot.edited_like(file.new)
     edited = len(sources)
