@@ -178,22 +178,24 @@ def _comments(source: Source, start: int, end: int) -> str:
     ).lower()
 
 
-def _renames(was: str, now: str) -> set[tuple[_Words, _Words]]:
-    """What one name's sub-words became in the other. Words that were only added or dropped keep a neighbour."""
+def _renames(was: str, now: str) -> list[tuple[_Words, _Words]]:
+    """What one name's sub-words became in the other, whole and in parts. Added or dropped ones keep a neighbour."""
     old, new = subwords(was), subwords(now)
     if not old or not new or old == new:
-        return set()
+        return []
     head = shared_start(old, new)
     tail = shared_start(old[head:][::-1], new[head:][::-1])
     if head + tail in (len(old), len(new)):
         head, tail = (head - 1, tail) if head else (head, tail - 1)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    found = {(old, new)}
+    found = [(old, new)]
     if len(old) == len(new) > 1:
-        found |= {((one,), (other,)) for one, other in zip(old, new, strict=True) if one != other}
-    elif len(old) == len(new) and (shared := shared_start(old[0][::-1], new[0][::-1])) >= _LEAST_SHARED_LETTERS:
-        found |= {((old[0][:-shared],), (new[0][:-shared],))} if shared < min(len(old[0]), len(new[0])) - 1 else set()
-    return found
+        found += [((one,), (other,)) for one, other in zip(old, new, strict=True) if one != other]
+    elif len(old) == len(new):
+        shared = shared_start(old[0][::-1], new[0][::-1])
+        if _LEAST_SHARED_LETTERS <= shared < min(len(old[0]), len(new[0])) - 1:
+            found.append(((old[0][:-shared],), (new[0][:-shared],)))
+    return list(dict.fromkeys(found))
 
 
 def _renamed(token: str, was: _Words, now: _Words) -> str:
