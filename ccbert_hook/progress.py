@@ -3,13 +3,11 @@
 import sys
 import time
 from collections.abc import Iterator
-from typing import TypeVar
 
-_Item = TypeVar("_Item")
 _SECONDS_BEFORE_SHOWING = 0.5
 
 
-def with_progress(items: Iterator[_Item], total: int | None, label: str = "Scoring") -> Iterator[_Item]:
+def with_progress[Item](items: Iterator[Item], total: int | None, label: str = "Scoring") -> Iterator[Item]:
     started = time.monotonic()
     for done, item in enumerate(items, start=1):
         yield item
@@ -18,7 +16,7 @@ def with_progress(items: Iterator[_Item], total: int | None, label: str = "Scori
             return
 
 
-def _with_bar(items: Iterator[_Item], done: int, total: int | None, label: str) -> Iterator[_Item]:
+def _with_bar[Item](items: Iterator[Item], done: int, total: int | None, label: str) -> Iterator[Item]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 

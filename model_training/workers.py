@@ -3,17 +3,14 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from multiprocessing import get_context
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 from ccbert_hook.model.devices import switch_off_library_threads
 
-_Result = TypeVar("_Result")
 
-
-def in_parallel(label: str, jobs: Sequence[Callable[[], _Result]]) -> list[_Result]:
+def in_parallel[Result](label: str, jobs: Sequence[Callable[[], Result]]) -> list[Result]:
     """The results are in the jobs' order. The first error stops those that have not started."""
     if not jobs:
         return []

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TypeVar
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.git.change import Change
@@ -15,8 +14,6 @@ from ccbert_hook.history.lookup import Lookup, look_up
 from ccbert_hook.history.past import Index, Past, PastCommit
 from ccbert_hook.syntax.code_lines import CodeLines
 from ccbert_hook.text import count, notify
-
-_Answer = TypeVar("_Answer")
 
 
 class History:
@@ -76,7 +73,7 @@ class History:
     def _gaps(self, past: Past) -> str:
         return "shallow clone" if self._file.repository.cut_off else "partial clone" if past.has_gaps else ""
 
-    def _ask(self, query: Callable[[], _Answer]) -> _Answer | None:
+    def _ask[Answer](self, query: Callable[[], Answer]) -> Answer | None:
         while not self._fault:
             try:
                 self._index = self._index or self._open()
@@ -94,7 +91,7 @@ class History:
                     self._fault = f"its index is unusable: {getattr(fault, 'strerror', None) or fault}"
         return None
 
-    def _required(self, answer: _Answer | None) -> _Answer:
+    def _required[Answer](self, answer: Answer | None) -> Answer:
         if answer is None:
             raise CcbertError(f"history cannot be used, as {self._fault}; see that {self._file.path} can be written.")
         return answer

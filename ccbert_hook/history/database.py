@@ -79,7 +79,7 @@ def open_existing(path: Path, inputs: int) -> sqlite3.Connection | None:
     """None unless the file is there, and was made by these rules from the same inputs."""
     if not path.exists():
         return None
-    database = sqlite3.connect(path, _SECONDS_FOR_A_LOCKED_FILE)
+    database = sqlite3.connect(path, timeout=_SECONDS_FOR_A_LOCKED_FILE)
     try:
         has_format = database.execute("PRAGMA user_version").fetchone() == (FORMAT,)
         if has_format and database.execute("SELECT key FROM inputs").fetchall() == [(inputs,)]:
@@ -95,7 +95,7 @@ def open_existing(path: Path, inputs: int) -> sqlite3.Connection | None:
 def create(path: Path, inputs: int) -> sqlite3.Connection:
     """Call with the lock held."""
     discard(path)
-    database = _tuned(sqlite3.connect(path, _SECONDS_FOR_A_LOCKED_FILE))
+    database = _tuned(sqlite3.connect(path, timeout=_SECONDS_FOR_A_LOCKED_FILE))
     database.execute("PRAGMA journal_mode = WAL")  # so that a commit reads while an indexer writes
     start = f"INSERT INTO inputs VALUES ({inputs:d}); PRAGMA user_version = {FORMAT:d};"
     database.executescript(f"BEGIN; {_SCHEMA} {start} COMMIT;")

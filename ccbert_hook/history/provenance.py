@@ -12,14 +12,14 @@ from array import array
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ccbert_hook.git.listing import Entry
 from ccbert_hook.history.database import DamageError
 from ccbert_hook.history.keys import key_of
 
-Origins: TypeAlias = "array[int]"
-Replacement: TypeAlias = tuple[int, int, list[int]]  # of the origins from a start to an end
+type Origins = array[int]
+type Replacement = tuple[int, int, list[int]]  # of the origins from a start to an end
 UNKNOWN = 0  # also of comments, imports and lone brackets
 WRITTEN, TRIVIAL = -1, -2
 _PLACE_BITS = 32

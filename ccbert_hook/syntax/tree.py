@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from functools import cache, cached_property, wraps
 from importlib import import_module
-from typing import TypeVar, cast
+from typing import cast
 
 from tree_sitter import Language, Node, Parser
 
@@ -13,8 +13,6 @@ from ccbert_hook.syntax.grammars import NO_GRAMMAR, grammar_of, headers_in
 from ccbert_hook.syntax.source import Source
 from ccbert_hook.syntax.tokens import WORD
 
-_Question = TypeVar("_Question")
-_Answer = TypeVar("_Answer")
 _MAX_CHARACTERS = 600_000
 _MAX_DEPTH = 200  # each step up costs a descent from the root
 
@@ -35,16 +33,16 @@ class Role(IntEnum):
         return self >= Role.IMPORTED
 
 
-def remembered(
-    ask: "Callable[[ParsedSource, _Question], _Answer]",
-) -> "Callable[[ParsedSource, _Question], _Answer]":
+def remembered[Question, Answer](
+    ask: "Callable[[ParsedSource, Question], Answer]",
+) -> "Callable[[ParsedSource, Question], Answer]":
     """Keeps each answer with its source, so that the two are let go together."""
 
     @wraps(ask)
-    def answer(source: "ParsedSource", question: _Question) -> _Answer:
+    def answer(source: "ParsedSource", question: Question) -> Answer:
         if (key := (ask, question)) not in source.answers:
             source.answers[key] = ask(source, question)
-        return cast(_Answer, source.answers[key])
+        return cast(Answer, source.answers[key])
 
     return answer
 

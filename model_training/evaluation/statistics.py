@@ -74,7 +74,7 @@ def _interval(name: str, resampled: Floats) -> Figures:
 
 def _sliced_auc(labels: Flags, scores: Floats) -> Floats:
     """Disjoint slices give independent pairs. Five folds are too few for the test ever to reach 0.05."""
-    if (slices := min(_SLICES, labels.sum(), (~labels).sum())) < 2:
+    if (slices := min(_SLICES, int(labels.sum()), int((~labels).sum()))) < 2:
         return np.empty(0)
     parts = StratifiedKFold(slices, shuffle=True, random_state=0).split(scores, labels)
     return np.array([auc(labels[part], scores[part]) for _, part in parts])

@@ -4,7 +4,6 @@ import math
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 from ccbert_hook.errors import CcbertError
 from model_training.tables import Record, read_table
@@ -39,7 +38,6 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing"), TEST),
 }
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
-_Meaning = TypeVar("_Meaning")
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,7 @@ def _splits(records: list[Record]) -> list[str]:
     return [_meaning(record, "split", _SPLITS) for record in records]
 
 
-def _meaning(record: Record, column: str, meanings: dict[str, _Meaning]) -> _Meaning:
+def _meaning[Meaning](record: Record, column: str, meanings: dict[str, Meaning]) -> Meaning:
     written = record.cells.get(column, "").strip()
     word = {0.0: "0", 1.0: "1"}.get(_number(written.replace(",", ".")), written.lower())
     if word not in meanings:
