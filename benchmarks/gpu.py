@@ -30,7 +30,6 @@ from model_training.presets import PRESETS
 from model_training.pretraining.objectives import forward_passes, masked_losses, prediction_head_shapes
 from model_training.pretraining.run import Pretraining
 from model_training.tuning import bfloat16_where_fast
-from model_training.window_store import frozen_vectors
 
 _STEPS = 300
 _SCHEDULE, _PASSES = PRESETS["paper"].pretraining, forward_passes(False, (), False)
@@ -75,24 +74,24 @@ def _paper_rows(corpus: Corpus, device: str, steps: int) -> Iterator[Row]:
         return Row(f"`paper` {work} on {device}", ours, "plain torch", plain, 1 / 4, note)
 
     def padded(some: Indexes) -> tuple[Batch, dict[str, int]]:
-        batch, _, counts = store.load(some)
-        room = (0, architecture.max_units - batch.old.shape[1])
-        parts = (pad(part, room, value=filler) for part, filler in zip(batch, (PAD, PAD, 0, 0), strict=False))
-        return Batch._make([*parts, batch.measures]), counts
+        batch, counts = store.load(some)
+        room, fillers = (0, architecture.max_units - batch.old.shape[1]), (PAD, PAD, 0, 0, 0, 0)
+        parts = (pad(part, room, value=filler) for part, filler in zip(batch.inputs, fillers, strict=True))
+        return Batch._make([*parts, *batch[len(batch.inputs) :]]), counts
 
     inferring = Network(architecture, weights, TorchOperations())
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH):
         plain = _warm_seconds(lambda: [inferring.vectors(padded(some)[0]) for some in batches], device)
-    yield row(
-        "inference", _warm_seconds(lambda: frozen_vectors(inferring, store, windows), device), plain, per_unit * units
-    )
+    with torch.no_grad(), bfloat16_where_fast(device):
+        ours = _warm_seconds(lambda: list(store.run(windows, inferring.vectors)), device)
+    yield row("inference", ours, plain, per_unit * units)
 
     training = Network(architecture, weights, TorchOperations(_SCHEDULE.dropout))
     optimiser = torch.optim.AdamW(weights.values(), _SCHEDULE.learning_rate)
 
     def train_plainly() -> None:
         for batch, counts in map(padded, batches):
-            losses = [loss for one in _PASSES for loss in masked_losses(training, batch, [one], counts).values()]
+            losses = [loss for one in _PASSES for loss in masked_losses(training, batch, [one], counts)[0].values()]
             torch.stack(losses).sum().backward()
             optimiser.step()
             optimiser.zero_grad()

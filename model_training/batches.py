@@ -14,6 +14,18 @@ def drawn(examples: Indexes, chances: NDArray[np.float64], seed: Sequence[int]) 
     return examples[np.random.default_rng([*seed, 1]).random(len(examples)) < chances]
 
 
+def first_members(sizes: NDArray[np.integer]) -> Indexes:
+    """Of groups that follow one another, and then the end."""
+    return np.cumulative_sum(sizes, dtype=np.intp, include_initial=True)
+
+
+def members(firsts: Indexes, groups: Indexes) -> tuple[Indexes, Indexes]:
+    """Those of the groups, and the place of each one's group among them."""
+    sizes = firsts[groups + 1] - firsts[groups]
+    place = np.repeat(np.arange(len(groups)), sizes)
+    return np.arange(len(place)) + (firsts[groups] - sizes.cumsum() + sizes)[place], place
+
+
 def shuffled_batches(examples: Indexes, lengths: Indexes, size: int, seed: Sequence[int]) -> list[Indexes]:
     random = np.random.default_rng(seed)
     examples = random.permutation(examples)

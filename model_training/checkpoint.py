@@ -63,6 +63,12 @@ def resume(path: Path, settings: str, weights: Weights, best: Weights, optimiser
     return progress
 
 
+def weights_in(path: Path) -> Weights:
+    """A checkpoint's latest, or none if there is no such file."""
+    tensors = safetensors.torch.load_file(path) if path.exists() else {}
+    return {key.removeprefix("weights/"): tensor for key, tensor in tensors.items() if key.startswith("weights/")}
+
+
 def require_same_settings(folder: Path, stored: str, wanted: str) -> None:
     if stored != wanted:
         raise _other_settings(folder)

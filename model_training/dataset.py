@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from torch import Tensor
 
 from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
-from model_training.batches import Flags, Indexes
+from model_training.batches import Flags, Indexes, first_members, members
 from model_training.corpus.layout import UNLABELLED, Corpus, map_shard, repeats_path
+from model_training.corpus.migration import from_format_3
 from model_training.window_store import WindowStore
 
 _Shard = dict[str, NDArray[Any]]
@@ -20,7 +22,7 @@ _Shard = dict[str, NDArray[Any]]
 
 @dataclass
 class Dataset:
-    """Tables of windows, hunks and changes, read as `dataset["table.column"]`."""
+    """Tables of lines, windows, hunks and changes, read as `dataset["table.column"]`."""
 
     repositories: list[str]
     windows: WindowStore
@@ -30,7 +32,7 @@ class Dataset:
     @classmethod
     def of(cls, corpus: Corpus, repositories: Sequence[str], device: str) -> "Dataset":
         located = [(number, path) for number, name in enumerate(repositories) for path in corpus.shard_paths(name)]
-        shards = [_opened(path, number) for number, path in located]
+        shards = [_opened(corpus, path, number) for number, path in located]
 
         def read(column: str) -> NDArray[Any]:
             return np.concatenate([shard[column] for shard in shards])
@@ -60,6 +62,7 @@ class Dataset:
 
     def subset(self, changes: Flags) -> "Dataset":
         kept = {"change": changes, "hunk": changes[self["hunk.change"]], "window": changes[self["window.change"]]}
+        kept["line"] = kept["window"].repeat(self["window.lines"])
 
         def read(column: str) -> NDArray[Any]:
             table, _, name = column.partition(".")
@@ -90,14 +93,24 @@ class Dataset:
     def per_window(self, change_column: str) -> NDArray[Any]:
         return np.asarray(self[change_column][self["window.change"]])
 
+    def lines_of(self, windows: Indexes) -> tuple[Indexes, Indexes]:
+        """Their written lines, and the place of each one's window among them."""
+        return members(self._first_lines, windows)
+
+    @cached_property
+    def _first_lines(self) -> Indexes:
+        return first_members(self["window.lines"])
+
     def counts(self, windows: Indexes) -> tuple[Tensor, Tensor]:
         """Their measures and their facts."""
         measures, facts = self["window.measures"][windows], self["hunk.facts"][self["window.hunk"][windows]]
         return self.windows.to_device(measures).float(), self.windows.to_device(facts).float()
 
 
-def _opened(path: Path, repository: int) -> _Shard:
+def _opened(corpus: Corpus, path: Path, repository: int) -> _Shard:
     shard, marks = map_shard(path), repeats_path(path)
+    if "unit.flags" in shard:
+        shard = from_format_3(shard, corpus.load_vocabulary())
     shard["window.repeated"] = np.load(marks) if marks.exists() else np.zeros(len(shard["window.hunk"]), bool)
     return _with_derived(shard, repository)
 

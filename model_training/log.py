@@ -4,6 +4,7 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -41,8 +42,12 @@ class Log:
         print(f"{done:4.0%} step {progress.step}, {speed:,.0f} units/s, {left:.0f} s left: {listed}", file=sys.stderr)
 
 
+def rows_of(run: Path) -> list[dict[str, Any]]:
+    return list(map(json.loads, (run / _NAME).read_bytes().splitlines()))
+
+
 def cost_of(runs: Sequence[Path]) -> str:
     """Of finished runs together, without their validation."""
-    last_rows = [json.loads((run / _NAME).read_bytes().splitlines()[-1]) for run in runs]
+    last_rows = [rows_of(run)[-1] for run in runs]
     steps, units, seconds = (sum(row[key] for row in last_rows) for key in ("step", "units", "seconds"))
     return f"{steps:,} steps, {units / 1e6:,.1f}M units, {seconds / 60:,.1f} minutes on {last_rows[0]['hardware']}"

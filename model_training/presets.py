@@ -47,10 +47,11 @@ _COMPACT = Preset(
         heads=4,
         feed_forward=1024,
         max_units=192,
-        context_units=40,
+        context_units=24,
         alignment="levenshtein",
         project_old=True,
         norm_first=True,
+        reads_surroundings=True,
     ),
     Schedule(steps=27_000, batch_size=768, learning_rate=2e-3, warm_up=0.03, dropout=0.0, weight_decay=0.05),
     shared_pass=True,
@@ -82,18 +83,24 @@ PRESETS = {
 }
 
 
+def further(pretraining: Schedule) -> Schedule:
+    """For an encoder that has been pre-trained before."""
+    steps, rate = pretraining.steps and pretraining.steps * 2 // 3, 0.6 * pretraining.learning_rate
+    return replace(pretraining, steps=steps, learning_rate=rate, validations=12)
+
+
 @dataclass(frozen=True)
 class Budget:
-    preset: str | None  # to pre-train; a CPU starts from an existing encoder
+    preset: str | None  # to pre-train, unless an encoder is given; a CPU only fine-tunes
     finetuning: Schedule
 
 
 # Labels are noisy: after about two passes the encoder memorises them, and validation figures fall.
-DEFECT_SCHEDULE = Schedule(passes=2, batch_size=512, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
+DEFECT_SCHEDULE = Schedule(passes=2, batch_size=256, learning_rate=4e-4, warm_up=0.05, dropout=0.1, weight_decay=0.05)
 # For risk heads that start from nothing, over an encoder that stays as it is.
 HEADS_SCHEDULE = Schedule(passes=4, batch_size=64, learning_rate=1e-3, warm_up=0.1, dropout=0.0, weight_decay=0.05)
 BUDGETS = {
-    "cpu": Budget(None, replace(DEFECT_SCHEDULE, passes=1, batch_size=128, learning_rate=1.5e-4, dropout=0.0)),
+    "cpu": Budget(None, replace(DEFECT_SCHEDULE, passes=1, batch_size=64, learning_rate=1.5e-4, dropout=0.0)),
     "gpu": Budget("compact", DEFECT_SCHEDULE),
 }
 

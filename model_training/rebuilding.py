@@ -11,25 +11,24 @@ from model_training.corpus.layout import Corpus
 from model_training.dataset import Dataset
 from model_training.evaluation.predictions import predict
 from model_training.evaluation.run import refuse_seen, report
-from model_training.presets import PRESETS, Schedule
-from model_training.pretraining.run import pretrain
+from model_training.presets import Budget
+from model_training.pretraining.run import preset_of, pretrain
 from model_training.tasks.defect import finetune_defect
 
 
 def rebuild_bundle(
-    corpus: Corpus, start: Bundle | str, schedule: Schedule, steps: int | None, out: Path, name: str, device: str
+    corpus: Corpus, start: Bundle | None, budget: Budget, steps: int | None, out: Path, name: str, device: str
 ) -> None:
-    """Unless `start` is a bundle, an encoder of the corpus's preset is pre-trained first."""
-    compiled, unseen = device == "cuda" and not steps, corpus.repositories("unseen")
-    if isinstance(start, str):
-        pretraining = PRESETS[corpus.require_preset()].pretraining
-        start = pretrain(
-            corpus, replace(pretraining, steps=steps or pretraining.steps), out / "encoder", device, compiled
-        )
+    """With no `start`, the encoder is the corpus's preset, from random weights."""
+    unseen = corpus.repositories("unseen")
+    if budget.preset or not start:
+        schedule = preset_of(corpus, start).pretraining
+        schedule, compiled = replace(schedule, steps=steps or schedule.steps), device == "cuda" and not steps
+        start = pretrain(corpus, schedule, out / "encoder", device, compiled, start=start)
     made = replace(corpus.seen_by(start), name=name)
     for source in unseen:
         refuse_seen(made, source, recognised(made, [source], corpus.commit_ids(source)))
-    finetune_defect(corpus, start, replace(schedule, steps=steps), out / "defect", name, device, compiled)
+    finetune_defect(corpus, start, replace(budget.finetuning, steps=steps), out / "defect", name, device, False)
     processes.wait_for_all()
     bundle = load_bundle(out / "defect")
     if processes.is_first():

@@ -18,7 +18,7 @@ def token_counts(store: WindowStore, change_of_window: Indexes, changes: int) ->
     counts = sparse.csr_matrix((changes, 3 * _TOKEN_IDS), dtype=np.float32)
     for first in range(0, len(store.lengths), _WINDOWS_PER_BATCH):
         windows = np.arange(first, min(first + _WINDOWS_PER_BATCH, len(store.lengths)))
-        (old, new, action, present, _), _ = store.padded(windows)
+        old, new, action, _, _, present = store.padded(windows).inputs
         change, edited = np.broadcast_to(change_of_window[windows, None], present.shape), action != EQUAL
         rows = np.concatenate([change[present], change[edited]])
         tokens = np.concatenate([(new + _TOKEN_IDS * edited)[present], old[edited] + 2 * _TOKEN_IDS])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -18,15 +18,13 @@ from ccbert_hook.model.vocabulary import NULL, PAD
 from ccbert_hook.progress import with_progress
 from model_training import processes
 from model_training.batches import Indexes
-from model_training.corpus.layout import ACTION_BITS
 from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
-_Result = TypeVar("_Result")
+_SHARE_AS_PATCHES = 0.1
 
 
 class Loaded(NamedTuple):
     batch: Batch
-    flags: Tensor
     counts: dict[str, int]  # of `units`, and of `old` and `new` tokens; known without waiting for the device
 
 
@@ -51,18 +49,16 @@ class WindowStore:
         return part
 
     def load(self, windows: Indexes) -> Loaded:
-        batch, flags = self.padded(windows)
-        batch = as_read_by(self._architecture, batch)
+        batch = as_read_by(self._architecture, self.padded(windows))
         tokens = {side: batch.present & (getattr(batch, side) != NULL) for side in ("old", "new")}
         counts = {name: int(np.count_nonzero(mask)) for name, mask in (("units", batch.present), *tokens.items())}
-        old, new, action, present, measures = map(self.to_device, batch)
-        return Loaded(
-            Batch(old.long(), new.long(), action.long(), present, measures.float()), self.to_device(flags), counts
-        )
+        on_device = Batch._make(map(self.to_device, batch))
+        widened = {name: getattr(on_device, name).long() for name in Batch._fields[:5]}
+        return Loaded(on_device._replace(**widened, measures=on_device.measures.float()), counts)
 
-    def run(
-        self, windows: Indexes, work: Callable[[Batch], _Result], shows_progress: bool = False
-    ) -> Iterator[tuple[Indexes, _Result]]:
+    def run[Result](
+        self, windows: Indexes, work: Callable[[Batch], Result], shows_progress: bool = False
+    ) -> Iterator[tuple[Indexes, Result]]:
         """In batches of like length that fit the device. Gives each one's places in `windows`, and its result."""
         size, by_length = self._batch_size, np.argsort(self.lengths[windows], kind="stable")
         results = size.each(by_length, lambda rows: work(self.load(windows[rows]).batch))
@@ -71,8 +67,8 @@ class WindowStore:
     def to_device(self, array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
-    def padded(self, windows: Indexes) -> tuple[Batch, NDArray[np.uint8]]:
-        """As NumPy arrays, with the units' flags."""
+    def padded(self, windows: Indexes) -> Batch:
+        """As NumPy arrays."""
         lengths, starts = self.lengths[windows], self._starts[windows]
         shards = [self._shards[number] for number in self._shard_numbers[windows].tolist()]
         spans = list(map(slice, starts.tolist(), (starts + lengths).tolist()))
@@ -83,12 +79,22 @@ class WindowStore:
             rows[present] = np.concatenate([shard[column][span] for shard, span in zip(shards, spans, strict=True)])
             return rows
 
-        flags, new = gathered("unit.flags", EQUAL, np.uint8), gathered("unit.new", PAD, np.int32)
-        action = flags & ACTION_BITS
+        action, usage, surprise, line = (
+            gathered(f"unit.{name}", 0, np.uint8) for name in ("action", "usage", "surprise", "line")
+        )
+        new = gathered("unit.new", PAD, np.int32)
         old = np.where(action == EQUAL, new, gathered("unit.old", PAD, np.int32))
         rows = self._rows[windows].tolist()
         measures = np.array([shard["window.measures"][row] for shard, row in zip(shards, rows, strict=True)])
-        return Batch(old, new, action, present, measures), flags
+        return Batch.of((old, new, action, usage, surprise, present), line, measures)
+
+
+def partly_as_patches(batch: Batch, architecture: Architecture) -> Batch:
+    """Some windows lose their surroundings, so that the model also learns to read a bare patch."""
+    if not architecture.reads_surroundings:
+        return batch
+    is_kept = torch.rand(len(batch.usage), 1, device=batch.usage.device) > _SHARE_AS_PATCHES
+    return batch._replace(usage=batch.usage * is_kept, surprise=batch.surprise * is_kept)
 
 
 @torch.no_grad()
@@ -98,11 +104,11 @@ def frozen_vectors(network: Network, store: WindowStore, windows: Indexes) -> Te
 
     def pooled_of(batch: Batch) -> Tensor:
         with bfloat16_where_fast(store.device):
-            pooled: Tensor = network.pool(network.encode(batch.old, batch.new, batch.action, batch.present), batch)
+            pooled: Tensor = network(batch).pooled
         return pooled.float()
 
     own = np.flatnonzero(store.lengths[windows])[processes.rank() :: processes.count()]
-    pooled = torch.zeros(len(windows), 2 * network.architecture.width, device=store.device)
+    pooled = torch.zeros(len(windows), 2 * network.architecture.width + 2, device=store.device)
     for rows, vectors in store.run(windows[own], pooled_of, shows_progress=True):
         pooled[own[rows]] = vectors
     return processes.summed(pooled)

@@ -97,7 +97,7 @@ def test_new_inputs_leave_a_bundle_as_it_was(project):
     later = shutil.copytree(PROJECT / "ccbert_hook", project.path.parent / "later/ccbert_hook")
     for name, old, new in (
         ("model/measures.py", "for size in _SUBSTANCE),\n", "for size in _SUBSTANCE), 'new'\n"),
-        ("model/measures.py", "[own, counts]", "[own, counts, [7]]"),
+        ("model/measures.py", "own), counts]", "own), counts, [7]]"),
         ("history/facts.py", '"repository_depth"', '"repository_depth", "new"'),
         ("history/facts.py", "*of_repository]", "*of_repository, 7]"),
     ):

@@ -126,7 +126,7 @@ def patch_set(repo, paths=("src/app.py",)):
 def test_file_names_never_reach_the_model(repo):
     plain, telling = patch_set(repo), patch_set(repo, ("incorrect/tests/Foojava", "correct/vendor/x.lock"))
     assert plain.has_text.all()
-    for name in ("unit.old", "unit.new", "unit.flags", "change.windows"):
+    for name in ("unit.old", "unit.new", "unit.action", "change.windows"):
         assert (plain.columns[name] == telling.columns[name]).all()
 
 

@@ -15,7 +15,7 @@ def commit_on(repo, day, files=None, message="Change"):
 def blamed_lines(repo):
     """Commit -> the text of its lines that were blamed; None when it is unlabelled."""
     blamed = {}
-    for example in mine_clone(repo.path):
+    for example in mine_clone(repo.path, "unseen"):
         if not example.is_backwards:
             hunks = [hunk for file in example.files for hunk in file.hunks]
             pairs = zip(hunks, example.blamed or (), strict=False)
@@ -96,7 +96,7 @@ def test_blame_passes_over_ignored_revisions_and_fixes_to_tests(repo):
 def test_small_fix_is_also_stored_backwards(repo):
     commit_on(repo, 0, {"a.py": numbered(edits={20: BUG})})
     commit_on(repo, 1, {"a.py": numbered()}, "Fix an overflow")
-    (undone,) = [example for example in mine_clone(repo.path) if example.is_backwards]
+    (undone,) = [example for example in mine_clone(repo.path, "unseen") if example.is_backwards]
     assert undone.is_fix
     assert [line.text for line in undone.files[0].hunks[0].lines if line.origin == "+"] == [BUG]
 

@@ -6,7 +6,6 @@ from ccbert_hook.git.change import FileChange
 from ccbert_hook.git.hunks import diff
 from ccbert_hook.syntax.code_lines import code_lines
 from ccbert_hook.syntax.reformatting import substance_of
-from model_training.corpus.examples import Example
 from model_training.corpus.layout import MUTATIONS
 from model_training.corpus.mutations import mutants_of
 
@@ -14,16 +13,15 @@ AROUND = "a()\nb()\nc()\n{}d()\ne()\nf()\n"
 
 
 def changed(language, old, new):
-    return [FileChange("file", language, diff(old.encode(), new.encode()))]
+    return [FileChange("file", language, diff(old.encode(), new.encode()), new_text=new.encode())]
 
 
 def mutants(language, code):
-    example = Example("0" * 40, 0, changed(language, "", AROUND.format(code)))
     return {
         (MUTATIONS[one.mutation - 1], one.is_backwards): [
             origin + text for origin, text in one.files[0].hunks[0].lines if origin != " "
         ]
-        for one in mutants_of(example)
+        for one in mutants_of("0" * 40, 0, changed(language, "", AROUND.format(code)))
     }
 
 

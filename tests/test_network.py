@@ -33,7 +33,8 @@ def test_torch_agrees_with_numpy(device):
     for expected, found in zip(
         NumpyBackend(BUNDLE).run(windows), TorchBackend(BUNDLE, device).run(windows), strict=True
     ):
-        np.testing.assert_allclose(np.hstack(found), np.hstack(expected), atol=1e-3)
+        for ours, theirs in zip(found, expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
 @pytest.mark.parametrize("project_old", [True, False])
@@ -42,5 +43,5 @@ def test_only_the_old_side_projection_tells_an_edit_from_its_reverse(project_old
     weights = {name: weight.astype(np.float32) for name, weight in BUNDLE.weights.items()}
     network = Network(architecture, weights, NumpyOperations())
     (there,), (back,) = windows_of("if a < b:\n", "if a <= b:\n"), windows_of("if a <= b:\n", "if a < b:\n")
-    forward, backward = network.encode(*pad([there, back], len(there.units) + 3)[:4])
+    forward, backward = network.encode(*pad([there, back], len(there.units) + 3).inputs)
     assert np.allclose(forward, backward, atol=1e-4) != project_old

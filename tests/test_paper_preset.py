@@ -58,7 +58,7 @@ def test_network_is_four_summed_embeddings_and_bert_layers():
         name: torch.randn(shape, generator=torch.manual_seed(len(name)))
         for name, shape in encoder_shapes(NARROW).items()
     }
-    old, new, action, present, _ = map(torch.from_numpy, pad([window_of(EDIT)], 64))
+    old, new, action, _, _, present = map(torch.from_numpy, pad([window_of(EDIT)], 64).inputs)
     x = weights["tokens"][old] + weights["tokens"][new] + weights["actions"][action] + weights["positions"][:64]
     x = torch.nn.functional.layer_norm(x, [16], weights["norm.weight"], weights["norm.bias"])
     names = {
@@ -81,21 +81,22 @@ def test_network_is_four_summed_embeddings_and_bert_layers():
         x = layer(x, src_key_padding_mask=~present)
     for training in (False, True):  # which takes another way through attention
         network = Network(NARROW, {name: w.requires_grad_(training) for name, w in weights.items()}, TorchOperations())
-        torch.testing.assert_close(network.encode(old, new, action, present)[present], x[present], atol=1e-3, rtol=1e-3)
+        encoded = network.encode(old, new, action, None, None, present)
+        torch.testing.assert_close(encoded[present], x[present], atol=1e-3, rtol=1e-3)
 
 
 def inputs_of_each_pass(architecture, passes):
     columns = Columns({})
     for lines in [EDIT, ["+added(1, 2, 3);"] * 9] * 20:
         columns.add_window(window_of(lines))
-    batch, _, counts = WindowStore([columns.arrays()], architecture, "cpu").load(np.arange(40))
+    batch, counts = WindowStore([columns.arrays()], architecture, "cpu").load(np.arange(40))
     shapes = encoder_shapes(architecture) | prediction_head_shapes(architecture, passes)
     network = Network(architecture, initial_weights(shapes, {}, "cpu", 0), TorchOperations())
     shown, encode = [], network.encode
     network.encode = lambda *inputs: (
         shown.extend(zip(*(ids.chunk(len(passes)) for ids in inputs[:3]), strict=True)) or encode(*inputs)
     )
-    sum(masked_losses(network, batch, passes, counts).values()).backward()
+    sum(masked_losses(network, batch, passes, counts)[0].values()).backward()
     assert all(weight.grad is not None for weight in network.weights.values())  # as DDP requires
     return batch, [(old == MASK, new == MASK, action == HIDDEN_ACTION) for old, new, action in shown]
 

@@ -6,7 +6,12 @@ import shutil
 import pytest
 from conftest import PROJECT, Folder, numbered, scored_paths
 from histories import FIX_SUBJECT, GUARDED, UNGUARDED, import_commits, sized_history
+from safetensors.numpy import load_file, save_file
 from toy_data import train
+
+from ccbert_hook.model.bundle import load_bundle
+from model_training.corpus.layout import open_corpus
+from model_training.dataset import Dataset
 
 RELEASED = PROJECT / "tests/released"
 
@@ -58,6 +63,23 @@ def test_corpus_3_and_a_stopped_run(tmp_path):
     assert json.loads(log[-1])["validation_score"] == pytest.approx(-11.545, rel=0.01)
     train(work, "finetune defect --data corpus --init bundle --steps 2 --out model")
     assert json.loads((work.path / "model/metrics.json").read_text())["mean"]["commits"] == 185
+
+
+def test_stopped_fine_tuning_goes_on_from_its_weights(tmp_path):
+    work = Folder(shutil.copytree(RELEASED, tmp_path / "work"))
+    stopped = {f"weights/{name}": w + 1 for name, w in load_file(RELEASED / "bundle/weights.safetensors").items()}
+    (work.path / "model").mkdir()
+    save_file({name: w.astype("f4") for name, w in stopped.items()}, work.path / "model/checkpoint.safetensors")
+    train(work, "finetune defect --data corpus --init bundle --steps 2 --out model")
+    assert load_bundle(work.path / "model").weights["tokens"] == pytest.approx(stopped["weights/tokens"], abs=0.01)
+
+
+def test_corpus_3_gives_each_commit_its_line():
+    data = Dataset.of_role(open_corpus(RELEASED / "corpus"), "train", "cpu")
+    data = data.subset(data.labelled)
+    assert (data["window.lines"] == (data.windows.lengths > 0)).all()
+    assert (data["line.blamed"] == data["window.blamed"][data.windows.lengths > 0]).all()
+    assert data["line.blamed"].any()
 
 
 def test_levels_1(project):

@@ -57,12 +57,12 @@ def test_pretraining_learns_every_objective(trained):
         assert last[f"validation_{objective}"] < 0.9 * first[f"validation_{objective}"]
 
 
-def test_evaluation_shows_what_the_encoder_adds_and_matches_the_hook(trained):
+def test_evaluation_shows_what_the_code_adds_and_matches_the_hook(trained):
     arguments = "evaluate --repos repos.csv --clones clones --data data --model model --out figures"
     assert "lines added" in train(trained, arguments).stdout
     mean = json.loads((trained.path / "figures/metrics.json").read_text())["mean"]
     assert mean["commit_auc.lines_added"] == 0.5
-    assert mean["commit_auc.model"] > 0.95 > mean["commit_auc.no_encoder"]
+    assert mean["commit_auc.model"] > 0.95 > mean["commit_auc.size_alone"]
 
     clone = Folder(trained.path / "clones/toy/three")
     changes = clone.changes("scan", "HEAD~999..HEAD", "--model", trained.path / "model")
@@ -205,7 +205,7 @@ def test_two_processes_keep_a_time_budget(trained):
 
 def test_objectives_hide_disjoint_real_units(trained):
     task = Pretraining(open_corpus(trained.path / "data"), [objectives.SHARED_PASS_OBJECTIVES], 16, "cpu")
-    batch, _, counts = task.data.windows.load(task.examples[:64])
+    batch, counts = task.data.windows.load(task.examples[:64])
     assert not (batch.new == MASK).any()
     units = int(batch.present.sum())
     chosen = objectives.choose_hidden(batch, objectives.SHARED_PASS_OBJECTIVES, counts)

@@ -51,12 +51,12 @@ class Sources:
         self._kept[path, text] = source
         return source
 
-    def read(self, name: str, path: str, language: str | None = None) -> ParsedSource | None:
-        """`name` is git's. A file whose language is given is known to be source."""
+    def read(self, name: str, path: str) -> ParsedSource | None:
+        """`name` is git's."""
         blob = self.repository.objects.read(os.fsencode(name)) if self.repository and "\n" not in name else None
-        if not blob or blob.size > MAX_FILE_BYTES or (not language and reason_by_content(blob.data)):
+        if not blob or blob.size > MAX_FILE_BYTES or reason_by_content(blob.data):
             return None
-        language = language or language_of(path, blob.data)
+        language = language_of(path, blob.data)
         return self.of_text(path, language, normalise(blob.data).decode(errors="replace")) if language else None
 
 
@@ -149,8 +149,8 @@ class Snapshot:
         for file in sorted(change.files, key=_edited_lines):
             if (lines := lines - _edited_lines(file)) < 0 or characters < 0:
                 return
-            entry = entries.get(file.path)
-            new = sources.read(entry.new_id, file.path, file.language) if entry else self._patched(file)
+            entry, text = entries.get(file.path), file.new_text.decode(errors="replace")
+            new = sources.of_text(file.path, file.language, text) if entry else self._patched(file)
             if new:
                 characters -= len(new.text)
                 old = sources.of_text(file.path, file.language, old_text(new.lines, file.hunks))

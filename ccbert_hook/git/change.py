@@ -104,6 +104,7 @@ class FileChange(NamedTuple):
     language: str
     hunks: list[Hunk]
     parent_positions: Sequence[int] = ()  # if the old side is a merge's: where its lines are in the first parent
+    new_text: bytes = b""  # the whole file, which a patch does not show
 
 
 class Skipped(NamedTuple):

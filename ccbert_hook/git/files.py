@@ -84,12 +84,12 @@ def _compared(path: str, versions: Versions) -> FileChange | Skipped:
     if len(versions.old) > 1:
         unedited = hunks.merge_base_text(versions.old, versions.new)
         return compared_with_merged(path, versions, unedited)
-    return source_file(path, versions.language, hunks.diff(versions.old[0], versions.new))
+    return source_file(path, versions.language, hunks.diff(versions.old[0], versions.new), versions.new)
 
 
 def compared_with_merged(path: str, versions: Versions, merged: bytes) -> FileChange | Skipped:
     """The old side is a text that no commit has, so its lines are traced to the first parent's."""
-    file = source_file(path, versions.language, hunks.diff(merged, versions.new), Reason.MERGED)
+    file = source_file(path, versions.language, hunks.diff(merged, versions.new), versions.new, Reason.MERGED)
     if isinstance(file, Skipped):
         return file
     to_parent = hunks.diff(merged, versions.old[0])
@@ -97,13 +97,13 @@ def compared_with_merged(path: str, versions: Versions, merged: bytes) -> FileCh
 
 
 def source_file(
-    path: str, language: str, found: list[Hunk], if_empty: Reason = Reason.UNCHANGED
+    path: str, language: str, found: list[Hunk], new_text: bytes = b"", if_empty: Reason = Reason.UNCHANGED
 ) -> FileChange | Skipped:
     if not found:
         return Skipped(path, if_empty)
     if any(len(line.text) > MAX_LINE_CHARACTERS for hunk in found for line in hunk.lines):
         return Skipped(path, Reason.TOO_LARGE)
-    return FileChange(path, language, found)
+    return FileChange(path, language, found, new_text=new_text)
 
 
 def assemble(change_id: str, subject: str, files: Iterable[FileChange | Skipped]) -> Change:

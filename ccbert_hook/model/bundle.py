@@ -15,13 +15,21 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.history.facts import FACTS
 from ccbert_hook.model.config import Architecture, Calibration, Task
 from ccbert_hook.model.measures import MEASURES
-from ccbert_hook.model.network import Shapes, classifier_shapes, counts_read, defect_head_shapes, encoder_shapes
+from ccbert_hook.model.network import (
+    PRETRAINING_HEADS,
+    Shapes,
+    classifier_shapes,
+    counts_read,
+    defect_head_shapes,
+    encoder_shapes,
+)
 from ccbert_hook.model.ranker import FORMAT as RANKER_FORMAT
 from ccbert_hook.model.ranker import Ranker
 from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import ADAPTED_FOLDER, write_atomically
 
-FORMAT = 3
+FORMAT = 4
+_OLDEST_FORMAT = 3  # it lacks surroundings, and its lines only share out the risk
 SHIPPED = Path(__file__).parent.parent / "models" / "compact"
 _CONFIG, _WEIGHTS, _VOCABULARY = "config.json", "weights.safetensors", "vocabulary.json"
 _RANKER = "ranker.safetensors"
@@ -45,7 +53,7 @@ class Bundle:
     def shapes(self) -> Shapes:
         if self.task:
             return encoder_shapes(self.architecture) | classifier_shapes(self.architecture)
-        heads = defect_head_shapes(self.architecture, *counts_read(self.weights)) if self.calibration else {}
+        heads = defect_head_shapes(self.architecture, self.weights) if self.calibration else {}
         return encoder_shapes(self.architecture) | heads
 
     def require_calibration(self) -> Calibration:
@@ -101,7 +109,7 @@ def ranker_for(bundle: Bundle) -> Ranker:
 
 def _read(folder: Path) -> Bundle:
     config = json.loads(_content(folder, _CONFIG))
-    if config["format"] != FORMAT:
+    if not _OLDEST_FORMAT <= config["format"] <= FORMAT:
         remedy = "upgrade ccbert-hook" if config["format"] > FORMAT else "train it again"
         raise CcbertError(f"the model in {folder} has format {config['format']}, not {FORMAT}; {remedy}.")
     files = {name: _content(folder, name, config["crc32"][name]) for name in (_WEIGHTS, _VOCABULARY)}
@@ -124,7 +132,8 @@ def _read(folder: Path) -> Bundle:
         marks,
         _ranker(folder, config),
     )
-    if task not in (None, *get_args(Task)) or {name: w.shape for name, w in weights.items()} != bundle.shapes:
+    shapes = {name: weight.shape for name, weight in weights.items() if not name.startswith(PRETRAINING_HEADS)}
+    if task not in (None, *get_args(Task)) or shapes != bundle.shapes:
         raise _damaged(folder, f"{_WEIGHTS} does not match {_CONFIG}")
     if plain and not task and any(map(gt, counts_read(weights), (len(MEASURES), len(FACTS)))):
         raise CcbertError(f"the model in {folder} reads inputs that this release lacks; upgrade ccbert-hook.")

@@ -20,6 +20,7 @@ class Architecture:
     project_old: bool  # without it, a replacement and its reverse are the same input
     norm_first: bool
     concatenated: bool = False  # CCMLM, the control: it reads the old text and then the new, not units
+    reads_surroundings: bool = False  # what the rest of the file says of a hunk
 
 
 @dataclass(frozen=True)

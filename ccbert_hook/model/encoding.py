@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ccbert_hook.git.change import FileChange, Hunk
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.measures import hunk_counts, window_measures
+from ccbert_hook.model.surroundings import NOT_KNOWN, Surroundings, surroundings_of
 from ccbert_hook.model.units import EQUAL, Units, align, windows
 from ccbert_hook.model.vocabulary import NULL, PAD, Vocabulary
 from ccbert_hook.syntax.code_lines import CodeLines, code_lines
@@ -20,6 +21,14 @@ Array = Any  # a NumPy array or a torch tensor
 class Window(NamedTuple):
     units: Units
     measures: NDArray[np.float16]
+    written: list[int]  # the indexes of its lines of new code, in the hunk
+
+    @property
+    def line_numbers(self) -> NDArray[np.intp]:
+        """For each unit: its line's place among those, from 1; or else 0."""
+        places = np.zeros(self.units.line.max(initial=0) + 2, dtype=np.intp)
+        places[self.written] = np.arange(1, len(self.written) + 1)
+        return np.asarray(places[self.units.line])
 
 
 class EncodedHunk(NamedTuple):
@@ -30,25 +39,54 @@ class EncodedHunk(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Windows by units, but for the measures."""
+    """The first six are windows by units."""
 
     old: Array
     new: Array
     action: Array
+    usage: Array
+    surprise: Array
     present: Array  # False on padding
     measures: Array
+    written: Array  # the flat positions of the units on lines of new code
+    line_of_unit: Array  # for each of those; the batch's lines are numbered in order
+    window_of_line: Array
+
+    @classmethod
+    def of(cls, inputs: Sequence[Array], line_numbers: Array, measures: Array) -> "Batch":
+        """`line_numbers` are each window's own."""
+        lines, written = line_numbers.max(axis=1).astype(np.intp), np.flatnonzero(line_numbers)
+        line_of_unit = (lines.cumsum() - lines - 1)[written // line_numbers.shape[1]] + line_numbers.ravel()[written]
+        return cls._make([*inputs, measures, written, line_of_unit, np.arange(len(lines)).repeat(lines)])
+
+    @property
+    def inputs(self) -> tuple[Array, ...]:
+        """The encoder's."""
+        return self[:6]
 
 
-def encode_files(files: Sequence[FileChange], vocabulary: Vocabulary, architecture: Architecture) -> list[EncodedHunk]:
+def encode_files(
+    files: Sequence[FileChange],
+    vocabulary: Vocabulary,
+    architecture: Architecture,
+    surroundings: Sequence[Surroundings] = (),
+) -> list[EncodedHunk]:
+    """`surroundings` are for files that have lost their text."""
     if not files:
         return []
     located = [(file, hunk) for file in files for hunk in file.hunks]
+    if not architecture.reads_surroundings:
+        surroundings = [NOT_KNOWN] * len(located)
+    surroundings = surroundings or [one for file in files for one in surroundings_of(file)]
     code = [code_lines(hunk, file.language) for file, hunk in located]
-    substance = substance_of([hunk for _, hunk in located], code)
+    counts = hunk_counts(files, code, substance_of([hunk for _, hunk in located], code))
     encoded = []
-    for (file, hunk), lines, counts in zip(located, code, hunk_counts(files, code, substance), strict=True):
-        pieces = windows(align(hunk, vocabulary, architecture.alignment), architecture)
-        measured = [Window(piece, window_measures(piece, lines, counts)) for piece in pieces]
+    for (file, hunk), lines, of_hunk, around in zip(located, code, counts, surroundings, strict=True):
+        (signature,) = vocabulary.encode([around.signature]) if around.signature else [[]]
+        measured = []
+        for piece in windows(align(hunk, vocabulary, architecture.alignment, around), architecture, signature):
+            written = sorted(set(piece.line.tolist()).intersection(lines.written))
+            measured.append(Window(piece, window_measures(piece, len(written), of_hunk), written))
         encoded.append(EncodedHunk(file.path, hunk, lines, measured))
     return encoded
 
@@ -59,11 +97,13 @@ def all_windows(hunks: Sequence[EncodedHunk]) -> list[Window]:
 
 def pad(windows: Sequence[Window], units: int) -> Batch:
     present = np.arange(units) < np.array([[len(window.units)] for window in windows])
-    old, new, action = (np.full(present.shape, filler, dtype=np.int32) for filler in (PAD, PAD, 0))
-    old[present] = np.concatenate([window.units.old for window in windows])
-    new[present] = np.concatenate([window.units.new for window in windows])
-    action[present] = np.concatenate([window.units.action for window in windows])
-    return Batch(old, new, action, present, np.array([window.measures for window in windows], dtype=np.float32))
+    rows = np.zeros((6, *present.shape), dtype=np.int32)
+    rows[:2] = PAD
+    rows[:, present] = np.hstack([window.units.rows for window in windows])
+    old, new, action, line, usage, surprise = rows
+    line[present] = np.concatenate([window.line_numbers for window in windows])
+    measures = np.array([window.measures for window in windows], dtype=np.float32)
+    return Batch.of((old, new, action, usage, surprise, present), line, measures)
 
 
 def as_read_by(architecture: Architecture, batch: Batch) -> Batch:
@@ -81,4 +121,5 @@ def as_read_by(architecture: Architecture, batch: Batch) -> Batch:
     blank = np.full(present.shape, PAD, dtype=batch.new.dtype)
     tokens = blank.copy()
     tokens[present] = np.hstack([batch.old, separator, batch.new])[kept]
-    return Batch(blank, tokens, np.full_like(blank, EQUAL), present, batch.measures)
+    nothing = np.zeros_like(blank)
+    return Batch.of((blank, tokens, np.full_like(blank, EQUAL), nothing, nothing, present), nothing, batch.measures)

@@ -49,16 +49,15 @@ def hunk_counts(
     return np.hstack([sizes, places, substances])
 
 
-def window_measures(window: Units, code: CodeLines, counts: NDArray[np.int64]) -> NDArray[np.float16]:
+def window_measures(window: Units, written: int, counts: NDArray[np.int64]) -> NDArray[np.float16]:
     actions = np.bincount(window.action, minlength=REPLACE + 1)
-    written = len(set(window.line.tolist()).intersection(code.written))
     own = (written, actions[INSERT], actions[DELETE], actions[REPLACE])
-    return as_input(np.concatenate([own, counts]))
+    return as_input(np.concatenate([np.array(own), counts]))
 
 
 def as_input(counts: ArrayLike) -> NDArray[np.float16]:
     """Half precision, as shards store them, so that training and scoring read the same numbers."""
-    return np.asarray(np.log1p(counts) / 2 - 1, dtype=np.float16)
+    return np.asarray(np.log1p(np.asarray(counts)) / 2 - 1, dtype=np.float16)
 
 
 def substantive_share(measures: NDArray[np.floating], scope: str) -> NDArray[np.float64]:

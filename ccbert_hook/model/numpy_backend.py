@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from ccbert_hook.model.encoding import Array, Batch, Window, as_read_by, pad
 from ccbert_hook.model.network import NORM_EPSILON, Network, Outputs
 
 _MAX_THREADS = 8
-_Result = TypeVar("_Result")
+_TABLES = ("tokens", "words.tokens", "words.hashed")
 
 
 class NumpyOperations:
@@ -60,11 +59,16 @@ class NumpyOperations:
         shares = included.astype(np.float32)[:, None]
         return (shares @ x)[:, 0] / np.maximum(shares.sum(axis=-1), 1)
 
+    def sum_by(self, rows: Array, group: Array, groups: int) -> Array:
+        return (np.arange(groups)[:, None] == group).astype(np.float32) @ rows
+
+    exp, log = staticmethod(np.exp), staticmethod(np.log)
+
 
 def numpy_network(bundle: Bundle, names: Iterable[str]) -> Network:
-    """With those weights alone. Of the token table, only the rows that are looked up need widening."""
+    """With those weights alone. Of the large tables, only the rows that are looked up need widening."""
     weights = {
-        name: bundle.weights[name].astype(np.float16 if name == "tokens" else np.float32, copy=False) for name in names
+        name: bundle.weights[name] if name in _TABLES else bundle.weights[name].astype(np.float32) for name in names
     }
     return Network(bundle.architecture, weights, NumpyOperations())
 
@@ -73,16 +77,16 @@ class NumpyBackend:
     """Runs each window alone: no padding, and a score that is the same to the last bit in any company."""
 
     def __init__(self, bundle: Bundle) -> None:
-        self._network = numpy_network(bundle, bundle.weights)
+        self._network = numpy_network(bundle, bundle.shapes)
 
     def run(self, windows: Sequence[Window]) -> list[Outputs]:
-        return self._each(windows, lambda batch: Outputs(*(output[0] for output in self._network(batch))))
+        return [Outputs(pooled[0], unfix[0], shares) for pooled, unfix, shares in self._each(windows, self._network)]
 
     def vectors(self, windows: Sequence[Window]) -> Array:
         return np.concatenate(self._each(windows, self._network.vectors))
 
-    def _each(self, windows: Sequence[Window], work: Callable[[Batch], _Result]) -> list[_Result]:
-        def run_one(window: Window) -> _Result:
+    def _each[Result](self, windows: Sequence[Window], work: Callable[[Batch], Result]) -> list[Result]:
+        def run_one(window: Window) -> Result:
             return work(as_read_by(self._network.architecture, pad([window], len(window.units))))
 
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS)) as pool:  # longest first, so they end together

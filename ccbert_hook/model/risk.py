@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from types import ModuleType
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +15,6 @@ Floats = NDArray[np.float64]
 SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES = 3, 24
 _SHARE_THAT_COUNTS_IN_FULL, _LEAST_HAZARD_KEPT = 0.25, 0.05
 MAX_WINDOWS = 16
-_Window = TypeVar("_Window")
 
 
 def sigmoid(logit: ArrayLike) -> Floats:
@@ -66,11 +64,11 @@ def unfix_evidence(unfix_logit: ArrayLike, changed_lines: ArrayLike, hunks_in_ch
     The head learnt from small fixes, so larger hunks give none. The odds are shared among a change's hunks,
     or every large commit would raise a false alarm.
     """
-    shared = sigmoid(np.asarray(unfix_logit) - np.log(hunks_in_change))
+    shared = sigmoid(np.asarray(unfix_logit) - np.log(np.asarray(hunks_in_change)))
     return np.where(np.asarray(changed_lines) <= SMALL_CHANGE_LINES, shared, 0.0)
 
 
-def spread_sample(windows: Sequence[_Window]) -> list[_Window]:
+def spread_sample[Chosen](windows: Sequence[Chosen]) -> list[Chosen]:
     """The windows that stand for a large change."""
     kept = min(len(windows), MAX_WINDOWS)
     return [windows[(2 * step + 1) * len(windows) // (2 * kept)] for step in range(kept)]

@@ -85,15 +85,15 @@ class Scorer:
         measures = np.array([window.measures for window in all_windows(hunks)], dtype=np.float32)
         known = as_input(facts).astype(np.float32).repeat(windows, axis=0) if facts else None
         logits = self._heads.risks(np.stack([output.pooled for output in outputs]), measures, known)
-        by_head = window_hazards([*logits, self._heads.risk_without_encoder(measures, None)], hazard_kept(measures))
-        hazards, without_encoder, by_size = np.add.reduceat(by_head, starts, axis=1)
+        by_head = window_hazards([*logits, self._heads.risk_by_counts(measures, None)], hazard_kept(measures))
+        hazards, _, by_counts, by_size = np.add.reduceat(by_head, starts, axis=1)
         risk = float(change_risk(bundle, hazards.sum(), bool(facts)))
         scored = _shared_out(risk, hunks, hazards)
         for at, hunk in enumerate(hunks):
             own = slice(starts[at], starts[at] + windows[at])
             unfix = max(float(window.unfix) for window in outputs[own])
             shares = _line_shares(hunk, outputs[own], by_head[0, own])
-            is_owed_to_history = without_encoder[at] / by_size[at] > hazards[at] / without_encoder[at]
+            is_owed_to_history = by_counts[at] / by_size[at] > hazards[at] / by_counts[at]
             scored[at] = replace(
                 scored[at],
                 focus=max(shares, key=shares.__getitem__, default=scored[at].focus),
@@ -154,14 +154,11 @@ def _shared_out(risk: float, hunks: Sequence[EncodedHunk], weights: Floats) -> l
 
 
 def _line_shares(encoded: EncodedHunk, outputs: Sequence[Outputs], hazards: Floats) -> dict[int, float]:
-    """Each window's hazard is shared among the units of its written lines."""
-    is_written = np.zeros(len(encoded.hunk.lines), dtype=bool)
-    is_written[encoded.code.written] = True
-    by_line = np.zeros(len(is_written))
+    """Each window's hazard is shared among its written lines. A long line may be in several windows."""
+    by_line = np.zeros(len(encoded.hunk.lines))
     for window, output, of_window in zip(encoded.windows, outputs, hazards, strict=True):
-        odds = np.exp(output.blame.astype(np.float64)) * is_written[window.units.line]
-        by_line += np.bincount(window.units.line, odds, len(by_line)) * of_window / (odds.sum() or 1)
-    return dict(zip(encoded.code.written, (by_line[is_written] / (by_line.sum() or 1)).tolist(), strict=True))
+        by_line[window.written] += of_window * np.exp(output.log_shares[:, 0])
+    return dict(zip(encoded.code.written, (by_line[encoded.code.written] / (by_line.sum() or 1)).tolist(), strict=True))
 
 
 def _file_record(facts: Sequence[int]) -> FileRecord | None:

@@ -1,7 +1,6 @@
 """The network on torch, for CUDA and for training."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -17,7 +16,6 @@ from ccbert_hook.model.network import NORM_EPSILON, Network, Outputs
 WINDOWS_PER_BATCH = {"cuda": 512, "cpu": 16}
 _LENGTH_STEP = 16
 _Rows = NDArray[np.intp]
-_Result = TypeVar("_Result")
 
 
 class TorchOperations:
@@ -53,6 +51,11 @@ class TorchOperations:
     def mean(self, x: Tensor, included: Tensor) -> Tensor:
         return (x * included[..., None]).sum(dim=1) / included.sum(dim=1, keepdim=True).clamp(min=1)
 
+    def sum_by(self, rows: Tensor, group: Tensor, groups: int) -> Tensor:
+        return torch.zeros(groups, rows.shape[1], device=rows.device).index_add(0, group, rows.float())
+
+    exp, log = staticmethod(torch.exp), staticmethod(torch.log)
+
 
 def padded_length(longest: int, max_units: int) -> int:
     """Fused attention wants lengths in steps."""
@@ -79,26 +82,28 @@ class TorchBackend:
         self._network = bundle_network(bundle, device)
 
     def run(self, windows: Sequence[Window]) -> list[Outputs]:
-        rows = zip(windows, self._each(windows, self._network), strict=True)
-        return [Outputs(pooled, unfix, blame[: len(window.units)]) for window, (pooled, unfix, blame) in rows]
+        def by_window(batch: Batch) -> Iterable[Outputs]:
+            pooled, unfix, shares, owners = (one.cpu().numpy() for one in (*self._network(batch), batch.window_of_line))
+            return map(Outputs, pooled, unfix, np.split(shares, owners.searchsorted(np.arange(1, len(pooled)))))
+
+        return self._each(windows, by_window)
 
     def vectors(self, windows: Sequence[Window]) -> Array:
-        return np.stack([vector for (vector,) in self._each(windows, lambda batch: [self._network.vectors(batch)])])
+        return np.stack(self._each(windows, lambda batch: self._network.vectors(batch).cpu().numpy()))
 
     @torch.inference_mode()
-    def _each(self, windows: Sequence[Window], work: Callable[[Batch], Sequence[Tensor]]) -> list[Sequence[Array]]:
+    def _each[Result](self, windows: Sequence[Window], work: Callable[[Batch], Iterable[Result]]) -> list[Result]:
         architecture = self._network.architecture
 
-        def run_batch(indexes: Array) -> list[Array]:
+        def run_batch(indexes: Array) -> Iterable[Result]:
             units = padded_length(len(windows[indexes[-1]].units), architecture.max_units)
             batch = as_read_by(architecture, pad([windows[index] for index in indexes], units))
-            outputs = work(Batch(*(torch.from_numpy(part).to(self._device) for part in batch)))
-            return [output.cpu().numpy() for output in outputs]
+            return work(Batch._make(torch.from_numpy(part).to(self._device) for part in batch))
 
-        rows: dict[int, Sequence[Array]] = {}
-        for indexes, outputs in self._batch_size.each(np.argsort([len(one.units) for one in windows]), run_batch):
-            rows.update(zip(indexes.tolist(), zip(*outputs, strict=True), strict=True))
-        return [rows[index] for index in range(len(windows))]
+        results: dict[int, Result] = {}
+        for indexes, of_batch in self._batch_size.each(np.argsort([len(one.units) for one in windows]), run_batch):
+            results.update(zip(indexes.tolist(), of_batch, strict=True))
+        return [results[index] for index in range(len(windows))]
 
 
 class GpuFullError(CcbertError):
@@ -112,7 +117,7 @@ class BatchSize:
     def __init__(self, size: int) -> None:
         self.size = size
 
-    def each(self, rows: _Rows, work: Callable[[_Rows], _Result]) -> Iterator[tuple[_Rows, _Result]]:
+    def each[Result](self, rows: _Rows, work: Callable[[_Rows], Result]) -> Iterator[tuple[_Rows, Result]]:
         """Each batch of `rows`, in order, with what `work` makes of it."""
         while len(rows):
             batch = rows[: self.size]

@@ -1,6 +1,7 @@
 """Lines of code as token ids."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 from tokenizers import Tokenizer
 
@@ -25,6 +26,11 @@ class Vocabulary:
     @property
     def size(self) -> int:
         return int(self._tokenizer.get_vocab_size())
+
+    @cached_property
+    def pieces(self) -> dict[int, str]:
+        """By id. Each has one character for each byte that it stands for."""
+        return {token: piece for piece, token in self._tokenizer.get_vocab().items()}
 
     def encode(self, lines: Iterable[str]) -> list[list[int]]:
         known = self._ids_by_line

@@ -44,6 +44,7 @@ def corpus(
 @click.command()
 @click.option("--data", type=options.FOLDER, required=True, help="A corpus.")
 @options.training
+@click.option("--init", type=options.FOLDER, help="Go on from this bundle.  [default: random weights]")
 @click.option(
     "--without",
     type=click.Choice(list(OBJECTIVE_NAMES), case_sensitive=False),
@@ -52,17 +53,27 @@ def corpus(
 )
 @click.option("--ccmlm", is_flag=True, help="The control: plain masked language modelling on the old and new text.")
 def pretrain(
-    data: Path, out: Path, device: str, compiled: bool, without: tuple[str, ...], ccmlm: bool, **settings: Any
+    data: Path,
+    out: Path,
+    init: Path | None,
+    device: str,
+    compiled: bool,
+    without: tuple[str, ...],
+    ccmlm: bool,
+    **settings: Any,
 ) -> None:
-    """Pre-trains the corpus's preset on the four masked objectives."""
+    """Pre-trains the corpus's preset, or a bundle further, on masked units and slips."""
     if ccmlm and without:
         raise click.UsageError("CCMLM has one objective; give --ccmlm or --without, not both.")
+    if ccmlm and init:
+        raise click.UsageError("A bundle stays the kind of model that it is; give --ccmlm or --init, not both.")
     device = options.training_device(device)
+    from ccbert_hook.model.bundle import load_bundle
     from model_training import processes
     from model_training.corpus.layout import open_corpus
     from model_training.pretraining import run
 
-    opened = open_corpus(data)
-    schedule = options.schedule_with(PRESETS[opened.require_preset()].pretraining, settings)
+    opened, start = open_corpus(data), load_bundle(init) if init else None
+    schedule = options.schedule_with(run.preset_of(opened, start).pretraining, settings)
     with processes.joined(device):
-        run.pretrain(opened, schedule, out, device, compiled, without, ccmlm)
+        run.pretrain(opened, schedule, out, device, compiled, without, ccmlm, start)

@@ -15,7 +15,7 @@ from model_training.presets import BUDGETS
 @click.option("--data", type=options.FOLDER, help="A finished corpus.  [default: build one from --repos]")
 @options.repos
 @options.clones
-@click.option("--init", type=options.FOLDER, help="The encoder for the cpu budget.  [default: the shipped one]")
+@click.option("--init", type=options.FOLDER, help="Start from this bundle.  [default: the shipped one; gpu: none]")
 @click.option("--name", help="What reports call the model.  [default: the name of --out]")
 @click.option("--steps", type=options.COUNT, help="Cut each stage to this many steps, to try the command.")
 @options.device
@@ -32,21 +32,19 @@ def rebuild(
 ) -> None:
     """Makes a bundle like the shipped one: corpus, training, calibration and figures on the `unseen` repositories."""
     chosen = BUDGETS[budget]
-    if chosen.preset and init:
-        raise click.UsageError(f"--budget {budget} pre-trains its own encoder, so --init does not apply.")
     device = options.training_device(device)
     from ccbert_hook.model.bundle import load_bundle
     from model_training import processes
     from model_training.corpus.layout import open_corpus
     from model_training.rebuilding import rebuild_bundle
 
-    start = chosen.preset or load_bundle(init)
+    start = None if chosen.preset and not init else load_bundle(init)
     with processes.joined(device):
         if not data and processes.is_first():
             from model_training.corpus.build import build_corpus
             from model_training.corpus.repeats import mark_repeats
 
-            mark_repeats(build_corpus(read_manifest(repos), clones, out / "corpus", start))
+            mark_repeats(build_corpus(read_manifest(repos), clones, out / "corpus", start or str(chosen.preset)))
         processes.wait_for_all()
         corpus = open_corpus(data or out / "corpus")
-        rebuild_bundle(corpus, start, chosen.finetuning, steps, out, name or out.resolve().name, device)
+        rebuild_bundle(corpus, start, chosen, steps, out, name or out.resolve().name, device)

@@ -1,6 +1,7 @@
 """Reads, then encodes, clones and folders of diffs. A stopped build resumes; what has changed is read again."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +17,15 @@ from ccbert_hook.model.lineage import SHORT_DIGITS
 from ccbert_hook.text import printable
 from model_training.corpus.diffs import is_folder_of_diffs, parts_of, read_diffs
 from model_training.corpus.examples import Example, write_examples
-from model_training.corpus.layout import FORMAT, Corpus, file_stem, is_corpus, open_corpus, repeats_path
+from model_training.corpus.layout import (
+    FORMAT,
+    Corpus,
+    file_stem,
+    is_corpus,
+    open_corpus,
+    repeats_path,
+    with_surroundings,
+)
 from model_training.corpus.manifest import Source
 from model_training.corpus.mining import mine_clone
 from model_training.corpus.shards import write_shard
@@ -28,9 +37,12 @@ _Job = Callable[[], None]
 
 
 def build_corpus(
-    sources: Sequence[Source], clones: Path, folder: Path, model: Bundle | str, keep_others: bool = False
+    sources: Sequence[Source], clones: Path, folder: Path, model: Bundle | str, to_evaluate: bool = False
 ) -> Corpus:
-    """`model` is the bundle to encode for, or the name of a preset that gets a new vocabulary."""
+    """`model` is the bundle to encode for, or the name of a preset that gets a new vocabulary.
+
+    To evaluate a bundle, changes are encoded just as it reads them, and the corpus's other sources are kept.
+    """
     started = _started(folder, model)
     (folder / "mined").mkdir(parents=True, exist_ok=True)
     mined: dict[str, list[Path]] = {}
@@ -41,7 +53,7 @@ def build_corpus(
             planned = list(_plan_diffs(source.name, origin, folder))
             parts[source.name] = len(planned)
         else:
-            planned = [_plan_clone(source.name, source.clone_in(clones), folder)]
+            planned = [_plan_clone(source, source.clone_in(clones), folder)]
         mined[source.name] = [path for path, _ in planned]
         jobs += [job for path, job in planned if not path.exists()]
     in_parallel("Reading", jobs)
@@ -51,9 +63,16 @@ def build_corpus(
     corpus = started or _describe(
         folder, model, [path for name in mined if roles[name] == "train" for path in mined[name]]
     )
-    if keep_others:
+    read_as = with_surroundings(corpus.architecture)
+    if to_evaluate and isinstance(model, Bundle):
+        read_as = model.architecture
+    if read_as != corpus.architecture:
+        if to_evaluate and set(corpus.roles.values()) - {"unseen"}:
+            raise _for_another_model(folder)
+        shutil.rmtree(folder / "shards", ignore_errors=True)
+    elif to_evaluate:
         roles, parts = corpus.roles | roles, corpus.parts | parts
-    corpus = replace(corpus, roles=roles, parts=parts)
+    corpus = replace(corpus, architecture=read_as, roles=roles, parts=parts)
     corpus.save()
     in_parallel(
         "Encoding",
@@ -67,7 +86,7 @@ def build_corpus(
     return corpus
 
 
-def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
+def _plan_clone(source: Source, clone: Path, folder: Path) -> tuple[Path, _Job]:
     head = None
     with suppress(GitError):
         head = Git(clone).find_commit("HEAD")
@@ -75,8 +94,9 @@ def _plan_clone(name: str, clone: Path, folder: Path) -> tuple[Path, _Job]:
         raise CcbertError(
             f"{clone} is neither a git repository with commits nor a folder of .diff or .patch files; check the path."
         )
-    path = _mined_path(folder, file_stem(name), f"{database.FORMAT}-{head}")  # labels follow the index's rules
-    return path, partial(_mine_clone, clone, path)
+    version = f"{source.role[0]}{database.FORMAT}-{head}"  # labels follow the index's rules
+    path = _mined_path(folder, file_stem(source.name), version)
+    return path, partial(_mine_clone, clone, source.role, path)
 
 
 def _plan_diffs(name: str, origin: Path, folder: Path) -> Iterator[tuple[Path, _Job]]:
@@ -97,8 +117,8 @@ def _mined_path(folder: Path, stem: str, version: str) -> Path:
     return path
 
 
-def _mine_clone(clone: Path, path: Path) -> None:
-    write_examples(path, mine_clone(clone))
+def _mine_clone(clone: Path, role: str, path: Path) -> None:
+    write_examples(path, mine_clone(clone, role))
 
 
 def _mine_diffs(origin: Path, path: Path) -> None:
@@ -125,13 +145,17 @@ def _started(folder: Path, model: Bundle | str) -> Corpus | None:
         return None
     corpus = open_corpus(folder)
     if not (corpus.is_for(model) if isinstance(model, Bundle) else corpus.preset == model):
-        raise CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
+        raise _for_another_model(folder)
     return corpus
+
+
+def _for_another_model(folder: Path) -> CcbertError:
+    return CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
 
 
 def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Corpus:
     if isinstance(model, Bundle):
-        return Corpus(folder, None, replace(model.architecture, concatenated=False), model.vocabulary.definition, {})
+        return Corpus(folder, None, model.architecture, model.vocabulary.definition, {})
     preset = PRESETS[model]
     vocabulary = build_vocabulary(preset, training)
     architecture = replace(preset.architecture, vocabulary_size=vocabulary.size)

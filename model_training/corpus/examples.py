@@ -2,14 +2,22 @@
 
 import gzip
 import json
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from ccbert_hook.git.change import FileChange, Hunk, Line
 from ccbert_hook.history.facts import Facts
 from ccbert_hook.model.risk import SMALL_CHANGE_HUNKS, SMALL_CHANGE_LINES
+from ccbert_hook.model.surroundings import Surroundings, surroundings_of
 from ccbert_hook.storage import replacing
+
+
+class Repair(NamedTuple):
+    line: int  # the index of the hunk's first line that is not as it should be
+    text: str
 
 
 @dataclass(slots=True)
@@ -24,11 +32,24 @@ class Example:
     blamed: list[list[int]] | None = None  # indexes of the lines that a fix blames this commit for
     rewritten: list[list[int]] | None = None  # and of all that a fix rewrote
     facts: Facts | None = None  # None also where the hook would score without history
+    guilt: list[list[tuple[int, float]]] | None = None  # indexes of lines, each with the chance that it caused a bug
+    surroundings: list[Surroundings] = field(default_factory=list)  # none if they were not mined
+    repair: Repair | None = None  # of a planted slip, which has one hunk
+
+    @classmethod
+    def of(cls, commit: str, time: int, files: list[FileChange], **others: Any) -> "Example":
+        """It keeps what the model reads of each file's text, and lets the text go."""
+        surroundings = [one for file in files for one in surroundings_of(file)]
+        return cls(commit, time, [file._replace(new_text=b"") for file in files], surroundings=surroundings, **others)
 
     @property
     def is_small(self) -> bool:
-        hunks = [hunk for file in self.files for hunk in file.hunks]
-        return len(hunks) <= SMALL_CHANGE_HUNKS and sum(hunk.changed_lines for hunk in hunks) <= SMALL_CHANGE_LINES
+        return is_small(self.files)
+
+
+def is_small(files: list[FileChange]) -> bool:
+    hunks = [hunk for file in files for hunk in file.hunks]
+    return len(hunks) <= SMALL_CHANGE_HUNKS and sum(hunk.changed_lines for hunk in hunks) <= SMALL_CHANGE_LINES
 
 
 def write_examples(path: Path, examples: Iterable[Example]) -> None:
@@ -38,8 +59,9 @@ def write_examples(path: Path, examples: Iterable[Example]) -> None:
                 (file.path, file.language, [(hunk.old_start, hunk.new_start, hunk.lines) for hunk in file.hunks])
                 for file in example.files
             ]
-            row = {field.name: getattr(example, field.name) for field in fields(example)}
-            out.write(json.dumps(row | {"files": files}) + "\n")
+            around = [(text, *(b64encode(one).decode() for one in codes)) for text, *codes in example.surroundings]
+            row = {column.name: getattr(example, column.name) for column in fields(example)}
+            out.write(json.dumps(row | {"files": files, "surroundings": around}) + "\n")
 
 
 def read_examples(path: Path) -> Iterator[Example]:
@@ -50,4 +72,6 @@ def read_examples(path: Path) -> Iterator[Example]:
                 FileChange(name, language, [Hunk(old, new, list(map(Line._make, lines))) for old, new, lines in hunks])
                 for name, language, hunks in stored.pop("files")
             ]
-            yield Example(files=files, **stored)
+            around = [Surroundings(text, *map(b64decode, codes)) for text, *codes in stored.pop("surroundings", ())]
+            repair = stored.pop("repair", None)
+            yield Example(files=files, surroundings=around, repair=repair and Repair(*repair), **stored)

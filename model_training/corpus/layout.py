@@ -3,7 +3,7 @@
 import json
 import mmap
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,14 +21,22 @@ from ccbert_hook.model.vocabulary import Vocabulary
 from ccbert_hook.storage import write_atomically
 from model_training.lineage import having_seen
 
-FORMAT = 3
-# A unit's `flags` hold its action in the low bits.
-ACTION_BITS, ON_WRITTEN_LINE, ON_BLAMED_LINE, ON_REWRITTEN_LINE = 3, 4, 8, 16
+FORMAT = 4
+_FORMATS_READ = (3, FORMAT)
 UNLABELLED = -1
 # Shards store each as its place here, from 1. Any other change has 0.
 MUTATIONS = ("dropped_guard", "flipped_condition")
-_UNIT_TYPES = {"unit.old": np.uint16, "unit.new": np.uint16, "unit.flags": np.uint8}
+# Their numbers go on from those.
+SLIPS = (
+    *("stale-use", "missed-place", "lost-in-move", "paste", "wrong-name", "name-left-idle", "swapped-arguments"),
+    *("dropped-handling", "dropped-await", "dropped-release", "wrong-condition"),
+)
+NO_SLIP = -1
+_UNIT_TYPES = {"unit.old": np.uint16, "unit.new": np.uint16} | dict.fromkeys(
+    ("unit.action", "unit.usage", "unit.surprise", "unit.line"), np.uint8
+)
 _WINDOW_TYPES = {"window.length": np.int16, "window.measures": np.float16}
+_CONTEXT_UNITS_BESIDE_A_SIGNATURE = 24  # so that windows are no longer than without one
 
 
 @dataclass(frozen=True)
@@ -60,8 +68,14 @@ class Corpus:
         ]
 
     def is_for(self, bundle: Bundle) -> bool:
-        read_from = replace(bundle.architecture, concatenated=False)  # CCMLM rearranges the same shards
-        return self.architecture == read_from and self.vocabulary == bundle.vocabulary.definition
+        """Whether it can be trained on these shards."""
+        ours, theirs = (with_surroundings(one) for one in (self.architecture, bundle.architecture))
+        return ours == theirs and self.vocabulary == bundle.vocabulary.definition
+
+    def architecture_after(self, start: Bundle) -> Architecture:
+        """An encoder that is trained on surroundings reads them from then on."""
+        is_new = self.architecture.reads_surroundings and not start.architecture.concatenated
+        return self.architecture if is_new else start.architecture
 
     def require_match(self, bundle: Bundle) -> None:
         if not self.is_for(bundle):
@@ -73,7 +87,8 @@ class Corpus:
     def require_preset(self) -> str:
         if not self.preset:
             raise CcbertError(
-                f"{self.folder} was encoded for an existing model; build one with `ccbert-train corpus --preset`."
+                f"{self.folder} was encoded for an existing model; name it with --init, "
+                "or build a corpus with `ccbert-train corpus --preset`."
             )
         return self.preset
 
@@ -90,6 +105,14 @@ class Corpus:
         }
         write_atomically(self.folder / "vocabulary.json", self.vocabulary.encode())
         write_atomically(self.folder / "corpus.json", json.dumps(index, indent=2).encode())
+
+
+def with_surroundings(architecture: Architecture) -> Architecture:
+    """What a corpus is encoded as, to train such a model. CCMLM rearranges the same shards."""
+    architecture = replace(architecture, concatenated=False)
+    if architecture.alignment == "paper":
+        return architecture
+    return replace(architecture, reads_surroundings=True, context_units=_CONTEXT_UNITS_BESIDE_A_SIGNATURE)
 
 
 def map_shard(path: Path) -> dict[str, NDArray[Any]]:
@@ -116,7 +139,7 @@ def is_corpus(folder: Path) -> bool:
 
 def open_corpus(folder: Path) -> Corpus:
     index = json.loads((folder / "corpus.json").read_bytes()) if is_corpus(folder) else {}
-    if index.get("format") != FORMAT:
+    if index.get("format") not in _FORMATS_READ:
         raise CcbertError(f"{folder} is not a corpus of format {FORMAT}; build one with `ccbert-train corpus`.")
     vocabulary = (folder / "vocabulary.json").read_text(encoding="utf-8")
     architecture = Architecture(**index["architecture"])
@@ -134,13 +157,17 @@ class Columns:
     def count(self, column: str) -> int:
         return len(self._rows[column])
 
-    def add_window(self, window: Window, marks: NDArray[np.uint8] | int = 0, **row: Any) -> None:
+    def add_window(self, window: Window, **row: Any) -> None:
         units = window.units
-        # An equal unit's old token is its new one. Zeros there compress better.
-        parts = (np.where(units.action == EQUAL, 0, units.old), units.new, units.action | marks)
+        old = np.where(units.action == EQUAL, 0, units.old)  # it is the new one there, and zeros compress better
+        parts = (old, units.new, units.action, units.usage, units.surprise, window.line_numbers)
         for (name, kind), part in zip(_UNIT_TYPES.items(), parts, strict=True):
             self._units[name] += part.astype(kind).tobytes()
         self.add_row("window", length=len(units), measures=window.measures, **row)
+
+    def add_rows(self, table: str, **columns: Iterable[Any]) -> None:
+        for column, values in columns.items():
+            self._rows[f"{table}.{column}"] += values
 
     def add_row(self, table: str, **row: Any) -> None:
         for column, value in row.items():

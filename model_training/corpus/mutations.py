@@ -3,9 +3,8 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from ccbert_hook.git.change import CONTEXT_LINES, REMOVED, FileChange, Hunk
+from ccbert_hook.git.change import CONTEXT_LINES, REMOVED, FileChange
 from ccbert_hook.git.hunks import diff
 from model_training.corpus.examples import Example
 
@@ -27,28 +26,29 @@ _BLOCK_END, _ELSE = re.compile(r"\s*(\}|end|fi)\s*$"), re.compile(r"\s*(\}\s*)?(
 _MAX_GUARD_BODY = 3
 
 
-def mutants_of(example: Example) -> Iterator[Example]:
+def mutants_of(commit: str, time: int, files: Sequence[FileChange]) -> Iterator[Example]:
     """One of each kind, if the code allows: as the edit that breaks it, and as the fix for that."""
-    chooser = random.Random(example.commit)
+    chooser = random.Random(commit)
     sides = [
         (file, hunk, [line.text for line in hunk.lines if line.origin != REMOVED])
-        for file in example.files
+        for file in files
         for hunk in file.hunks
     ]
     for number, edits_at in enumerate((_dropped_guards, _flipped_conditions), start=1):
         choices = [
-            (file, hunk, lines, edit)
+            (file, hunk.new_start - 1, edit)
             for file, hunk, lines in sides
             for at in range(CONTEXT_LINES, len(lines) - CONTEXT_LINES)
             for edit in edits_at(lines, at, file.language)
             if edit[1] + CONTEXT_LINES <= len(lines)
         ]
         if choices:
-            file, hunk, lines, (start, end, others) = chooser.choice(choices)
-            broken = [*lines[:start], *others, *lines[end:]]
-            for is_backwards, old, new in ((True, lines, broken), (False, broken, lines)):
-                files = [FileChange(file.path, file.language, _hunks(old, new, hunk.new_start - 1))]
-                yield Example(example.commit, example.time, files, True, is_backwards, number)
+            file, first, (start, end, others) = chooser.choice(choices)
+            whole, lines = file.new_text, file.new_text.split(b"\n")
+            broken = b"\n".join([*lines[: first + start], *map(str.encode, others), *lines[first + end :]])
+            for is_backwards, old, new in ((True, whole, broken), (False, broken, whole)):
+                edited = FileChange(file.path, file.language, diff(old, new), new_text=new)
+                yield Example.of(commit, time, [edited], is_fix=True, is_backwards=is_backwards, mutation=number)
 
 
 def _flipped_conditions(lines: Sequence[str], at: int, language: str) -> Iterator[_Edit]:
@@ -87,8 +87,3 @@ def _dropped_guards(lines: Sequence[str], at: int, language: str) -> Iterator[_E
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-def _hunks(old: Sequence[str], new: Sequence[str], offset: int) -> list[Hunk]:
-    texts = ("".join(f"{line}\n" for line in side).encode() for side in (old, new))
-    return [replace(one, old_start=one.old_start + offset, new_start=one.new_start + offset) for one in diff(*texts)]

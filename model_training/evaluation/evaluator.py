@@ -69,7 +69,7 @@ class Evaluator:
         return [source.clone_in(self.clones) for source in sources]
 
     def _mined(self, sources: Sequence[Source]) -> Dataset:
-        corpus = build_corpus(sources, self.clones, self.corpus, self.bundle, keep_others=True)
+        corpus = build_corpus(sources, self.clones, self.corpus, self.bundle, to_evaluate=True)
         return Dataset.of(corpus, [source.name for source in sources], self.device)
 
     def _measure(self, data: Dataset, clones: Sequence[Path], of_lines: Figures | None = None) -> None:

@@ -1,6 +1,7 @@
 """A bundle's figures on a corpus: for each repository, and their mean."""
 
 import math
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from model_training.batches import Flags
 from model_training.corpus.layout import MUTATIONS
 from model_training.dataset import Dataset
 from model_training.evaluation.given_labels import COSMETICS, SAID_COSMETIC
-from model_training.evaluation.metrics import Figures, auc, mean, same_size_auc
+from model_training.evaluation.metrics import Figures, auc, buggy_among_top, mean, precision_of_top, same_size_auc
 from model_training.evaluation.predictions import Predictions
 
 FALSE_ALARM_RATE = 0.02
+TOP_LINES = 5
+_RISKIEST_SHARE = 0.1
 
 
 def one_hunk_changes(data: Dataset) -> dict[str, Flags]:
@@ -46,6 +49,11 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
     of_hunks = predicted.hunk_hazards | {"lines_added": data["hunk.added"]}
     sorts, is_unfix = one_hunk_changes(data), looks_like_unfix(predicted.unfix, bundle.require_calibration())
     warned, warned_without_history = (predicted.warned(bundle, with_history) for with_history in (True, False))
+    change_of_line, is_fixed = data["window.change"].repeat(data["window.lines"]), data["line.rewritten"]
+    of_lines = predicted.line_hazards | {"longest": data["line.characters"], "chance": np.zeros(len(is_fixed))}
+    # With no more lines than are shown, any order is right.
+    written, fixed = (np.bincount(change_of_line, counted, len(risk)) for counted in (None, is_fixed))
+    is_ranked = data.labelled & (written > TOP_LINES) & (fixed > 0)
     by_repository = {}
     for number, name in enumerate(data.repositories):
         here = data["change.repository"] == number
@@ -59,7 +67,12 @@ def figures_by_repository(data: Dataset, predicted: Predictions, bundle: Bundle)
                 figures[f"{prefix}same_size_auc.{scorer}"] = same_size_auc(
                     labels, scores[commits], lines_added[commits]
                 )
+                figures[f"{prefix}top_tenth.{scorer}"] = precision_of_top(labels, scores[commits], _RISKIEST_SHARE)
             figures[f"hunk_auc.{scorer}"] = auc(hunk_is_buggy[hunks], of_hunks[scorer][hunks])
+        lines, figures["ranked_commits"] = (here & is_ranked)[change_of_line], float((here & is_ranked).sum())
+        for (scorer, scores), places in product(of_lines.items(), (1, TOP_LINES)):
+            hits = buggy_among_top(change_of_line[lines], scores[lines], is_fixed[lines], places)
+            figures[f"fixed_line_in_top_{places}.{scorer}"] = mean(hits > 0)
         for scorer, scores in (("model", predicted.unfix), ("lines_added", lines_added), ("net_removed", net_removed)):
             undone, ordinary = (scores[here & sorts[sort]] for sort in ("undone_fix", "ordinary"))
             figures[f"undone_fixes_caught.{scorer}"] = _caught(undone, ordinary)

@@ -62,4 +62,5 @@ def relabelled(data: Dataset, rows: Sequence[Row]) -> Dataset:
     given = np.array([labels[commit] for commit in listed["change.id"].tolist()], dtype=np.int8)
     no_windows = np.zeros(len(listed.windows.lengths), dtype=bool)
     columns = {"window.blamed": no_windows, "window.rewritten": no_windows}
+    columns["line.rewritten"] = np.zeros_like(listed["line.rewritten"])
     return replace(listed, columns=columns | {"change.buggy": np.where(listed.labelled, given, UNLABELLED)})

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from ccbert_hook.backtest.metrics import size_bands
 from ccbert_hook.model.risk import Floats
-from model_training.batches import Flags
+from model_training.batches import Flags, Indexes
 
 Figures = dict[str, float]
 
@@ -31,6 +31,20 @@ def same_size_auc(labels: Flags, scores: NDArray[Any], lines_added: NDArray[Any]
     bands = [(auc(labels[size == band], scores[size == band]), labels[size == band].sum()) for band in np.unique(size)]
     bands = [(value, weight) for value, weight in bands if not math.isnan(value)]
     return float(sum(value * weight for value, weight in bands) / sum(w for _, w in bands)) if bands else math.nan
+
+
+def buggy_among_top(group: Indexes, scores: NDArray[Any], is_buggy: Flags, places: int) -> Floats:
+    """For each group, how many of its members with the highest scores are buggy. Ties are broken at random."""
+    order = np.lexsort((np.random.default_rng(0).random(len(scores)), -scores.astype(np.float64), group))
+    _, firsts, owner = np.unique(group[order], return_index=True, return_inverse=True)
+    return np.bincount(owner, is_buggy[order] & (np.arange(len(order)) - firsts[owner] < places)).astype(np.float64)
+
+
+def precision_of_top(labels: Flags, scores: NDArray[Any], share: float) -> float:
+    places = round(share * len(labels))
+    return (
+        buggy_among_top(np.zeros(len(labels), np.intp), scores, labels, places).item() / places if places else math.nan
+    )
 
 
 def mean(values: NDArray[Any]) -> float:

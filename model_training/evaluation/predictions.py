@@ -24,11 +24,13 @@ from model_training.dataset import Dataset
 from model_training.tuning import bfloat16_where_fast, keep_freed_memory
 
 HEADS = ("model", "no_encoder", "no_history", "size_alone")
+LINE_HEADS = {"model": 0, "no_encoder": 1, "no_history": 0}  # with their column of the shares
 
 
 @dataclass(frozen=True)
 class Predictions:
     hunk_hazards: dict[str, Floats]  # by each of HEADS
+    line_hazards: dict[str, Floats]
     hazards: dict[str, Floats]  # these and the rest are per change
     reads_history: Flags  # where it does not, the first two of HEADS are the last two
     unfix: Floats
@@ -52,30 +54,36 @@ def predict(network: Network, data: Dataset, fast: bool) -> Predictions:
     reads_history = data["change.has_facts"] & ("history_risk.in.weight" in network.weights)
     own = np.arange(len(store.lengths))[processes.rank() :: processes.count()]
 
-    def encoded(batch: Batch) -> tuple[Tensor, Tensor]:
+    def encoded(batch: Batch) -> list[Tensor]:
         with bfloat16_where_fast(store.device) if fast else nullcontext():
-            pooled, unfix, _ = network(batch)
-        return pooled.float(), unfix.float()
+            return [output.float() for output in network(batch)]
 
     # Filled in place: small results kept between ever larger batches would stop the heap from being reused.
     outputs = torch.zeros(len(HEADS) + 1, len(store.lengths), device=store.device)
+    log_shares = torch.zeros(int(data["window.lines"].sum()), 2, device=store.device)
     has_facts = store.to_device(reads_history[data["window.change"]])
-    for rows, (pooled, unfix) in store.run(own, encoded, shows_progress=True):
+    for rows, (pooled, unfix, shares) in store.run(own, encoded, shows_progress=True):
         windows = own[rows]
         measures, facts = data.counts(windows)
+        log_shares[data.lines_of(windows)[0]] = shares
         without = torch.stack(network.risks(pooled, measures, None))
         known = torch.stack(network.risks(pooled, measures, facts)) if has_facts[windows].any() else without
-        outputs[:, windows] = torch.cat([known.where(has_facts[windows], without), without, unfix[None]]).float()
+        outputs[:, windows] = torch.cat([known.where(has_facts[windows], without)[:2], without[::2], unfix[None]])
     *risks, unfix = processes.summed(outputs).cpu().numpy()
 
     hunk, change, changes = data["window.hunk"], data["hunk.change"], len(reads_history)
     by_window = window_hazards(risks, hazard_kept(data["window.measures"]))
     by_hunk = {head: _sum_by(hunk, hazards, len(change)) for head, hazards in zip(HEADS, by_window, strict=True)}
+    by_share = processes.summed(log_shares).exp().cpu().numpy()
+    by_line = {
+        head: by_window[HEADS.index(head)].repeat(data["window.lines"]) * by_share[:, column]
+        for head, column in LINE_HEADS.items()
+    }
     evidence = unfix_evidence(
         _max_by(hunk, unfix, len(change)), data["hunk.changed_lines"], np.bincount(change)[change]
     )
     by_change = {head: _sum_by(change, hazards, changes) for head, hazards in by_hunk.items()}
-    return Predictions(by_hunk, by_change, reads_history, _max_by(change, evidence, changes))
+    return Predictions(by_hunk, by_line, by_change, reads_history, _max_by(change, evidence, changes))
 
 
 def _sum_by(group: np.ndarray, values: np.ndarray, groups: int) -> Floats:

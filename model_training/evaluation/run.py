@@ -14,7 +14,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.bundle import Bundle
 from ccbert_hook.model.lineage import SHORT_DIGITS
 from model_training.dataset import Dataset
-from model_training.evaluation.figures import FALSE_ALARM_RATE, figures_by_repository, mean_figures
+from model_training.evaluation.figures import FALSE_ALARM_RATE, TOP_LINES, figures_by_repository, mean_figures
 from model_training.evaluation.given_labels import COSMETICS
 from model_training.evaluation.metrics import Figures
 from model_training.evaluation.predictions import Predictions
@@ -25,9 +25,11 @@ _BY_REPOSITORY = ("model", "no_encoder", "lines_added")
 _METRICS = {
     "commit_auc": "commit AUC",
     "same_size_auc": "same-size AUC",
+    "top_tenth": "buggy in the top 10%",
     "hunk_auc": "hunk AUC",
     "rewritten_commit_auc": "commit AUC, any rewrite",
     "rewritten_same_size_auc": "same-size AUC, any rewrite",
+    "rewritten_top_tenth": "top 10%, any rewrite",
 }
 
 
@@ -82,10 +84,15 @@ def _sentences(mean: Figures, repositories: int, lines: Figures | None) -> list[
         f"Warned on {mean['warned']:.1%} of commits: {mean['buggy_when_warned']:.1%} of those were buggy, "
         f"and {mean['buggy_when_quiet']:.1%} of the rest. Mean risk {mean['mean_risk']:.1%}.",
     ]
+    if mean["ranked_commits"]:
+        found = shares(f"fixed_line_in_top_{TOP_LINES}.", mean)
+        sentences.append(f"A fixed line is among the top five, in {total('ranked_commits')} commits: {found}.")
     if "cosmetic.comments" in mean:
         sentences.append(f"Commits called cosmetic, and warned of: {', '.join(cosmetic)}.")
     if lines:
         sentences.append(f"Top-5 line accuracy in {lines['commits']:,.0f} commits: {shares('top_5.', lines)}.")
+        found = shares(f"fixed_line_in_top_{TOP_LINES}.", lines)
+        sentences.append(f"A listed line is among the top five, in {lines['ranked_commits']:,.0f} commits: {found}.")
     return sentences
 
 

@@ -11,6 +11,7 @@ from ccbert_hook.errors import CcbertError
 from ccbert_hook.model.config import Architecture
 from ccbert_hook.model.encoding import Batch
 from ccbert_hook.model.network import Network, Shapes, linear_shapes, norm_shapes
+from ccbert_hook.model.surroundings import UNKNOWN
 from ccbert_hook.model.units import EQUAL, HIDDEN_ACTION
 from ccbert_hook.model.vocabulary import MASK, NULL
 from model_training.presets import OBJECTIVE_NAMES
@@ -39,7 +40,7 @@ SHARED_PASS_OBJECTIVES = {
 }
 # CCMLM's tokens all arrive on the new side.
 CCMLM_OBJECTIVES = {"masked_token": Objective(("new",), 0.15, share_of="new")}
-_FILLERS = {"old": MASK, "new": MASK, "action": HIDDEN_ACTION}
+_FILLERS = {"old": MASK, "new": MASK, "action": HIDDEN_ACTION, "usage": UNKNOWN, "surprise": UNKNOWN}
 
 
 def forward_passes(shared_pass: bool, without: Collection[str], ccmlm: bool) -> list[Objectives]:
@@ -59,14 +60,23 @@ def prediction_head_shapes(architecture: Architecture, passes: Sequence[Objectiv
     parts = {part for objectives in passes for objective in objectives.values() for part in objective.hides}
     shapes = linear_shapes("predict.action", width, HIDDEN_ACTION) if "action" in parts else {}
     for side in (side for side in ("old", "new") if side in parts):
-        shapes |= linear_shapes(f"predict.{side}", width, width) | norm_shapes(f"predict.{side}.norm", width)
-        shapes[f"predict.{side}.token_bias"] = (architecture.vocabulary_size,)
+        shapes |= token_head_shapes(architecture, side)
     return shapes
 
 
-def choose_hidden(batch: Batch, objectives: Objectives, counts: Mapping[str, int]) -> dict[str, Tensor]:
+def token_head_shapes(architecture: Architecture, part: str) -> Shapes:
+    name, width = f"predict.{part}", architecture.width
+    shapes = linear_shapes(name, width, width) | norm_shapes(f"{name}.norm", width)
+    return shapes | {f"{name}.token_bias": (architecture.vocabulary_size,)}
+
+
+def choose_hidden(
+    batch: Batch, objectives: Objectives, counts: Mapping[str, int], spared: Tensor | None = None
+) -> dict[str, Tensor]:
     """Disjoint flat positions for each objective. Counts are fixed beforehand, so that the GPU is never waited for."""
     free = batch.present.flatten().clone()
+    if spared is not None:
+        free.index_fill_(0, spared, False)
     edited = (batch.action != EQUAL).flatten()
     chosen = {}
     for name, objective in objectives.items():
@@ -80,10 +90,17 @@ def choose_hidden(batch: Batch, objectives: Objectives, counts: Mapping[str, int
 
 
 def masked_losses(
-    network: Network, batch: Batch, passes: Sequence[Objectives], counts: Mapping[str, int]
-) -> dict[str, Tensor]:
-    """Each pass masks its own copy of the batch. The copies run as one, since a GPU is idle on a small batch."""
-    chosen = [choose_hidden(batch, objectives, counts) for objectives in passes]
+    network: Network,
+    batch: Batch,
+    passes: Sequence[Objectives],
+    counts: Mapping[str, int],
+    spared: Tensor | None = None,
+) -> tuple[dict[str, Tensor], Tensor]:
+    """With the last layer. `spared` holds flat positions that are never hidden.
+
+    Each pass masks its own copy of the batch. The copies run as one, since a GPU is idle on a small batch.
+    """
+    chosen = [choose_hidden(batch, objectives, counts, spared) for objectives in passes]
     truth = {part: getattr(batch, part).flatten() for part in _FILLERS}
     shown = {part: ids.repeat(len(passes), 1) for part, ids in truth.items()}
     masks = [
@@ -92,20 +109,21 @@ def masked_losses(
         for name, objective in objectives.items()
     ]
     for copy, _, parts, positions in masks:
-        for part in parts:
+        for part in (*parts, "usage", "surprise"):  # which would give the token away
             shown[part][copy].index_fill_(0, positions, _FILLERS[part])
     present = batch.present.repeat(len(passes), 1)
-    old, new, action = (ids.view_as(present) for ids in shown.values())
-    last_layers = network.encode(old, new, action, present).flatten(0, 1).chunk(len(passes))
+    old, new, action, usage, surprise = (ids.view_as(present) for ids in shown.values())
+    last_layer = network.encode(old, new, action, usage, surprise, present)
+    last_layers = last_layer.flatten(0, 1).chunk(len(passes))
     losses = {}
     for copy, name, parts, positions in masks:
         hidden = last_layers[copy].index_select(0, positions)
-        of_parts = [cross_entropy(_predict(network, part, hidden), truth[part][positions]) for part in parts]
+        of_parts = [cross_entropy(predicted(network, part, hidden), truth[part][positions]) for part in parts]
         losses[name] = torch.stack(of_parts).sum()
-    return losses
+    return losses, last_layer
 
 
-def _predict(network: Network, part: str, hidden: Tensor) -> Tensor:
+def predicted(network: Network, part: str, hidden: Tensor) -> Tensor:
     logits: Tensor = network.linear(f"predict.{part}", hidden)
     if part != "action":  # scored against the embedding table
         transformed = network.norm(f"predict.{part}.norm", network.ops.gelu(logits))

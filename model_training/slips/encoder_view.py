@@ -46,12 +46,12 @@ def ablation(
 
 
 def _views(table: Table, rows: Sequence[int] | np.ndarray, scorer: Scorer) -> list[Floats]:
-    """Unfix, risk and blame of each repair and of its reverse, and then the difference of their vectors."""
+    """Unfix, risk and the lines' part in it, of each repair and its reverse; then the difference of their vectors."""
     changes = [_change(path, one) for path, _, repair in table.described(rows) for one in (repair, repair.reversed())]
     seen = []
     for encoded in scorer.encode(changes, len(changes)):
         first, risk = encoded.outputs[0], scorer.score(encoded).risk
-        seen.append(np.array([first.unfix, np.log(risk), first.blame.max(), *first.pooled], dtype=np.float64))
+        seen.append(np.array([first.unfix, np.log(risk), first.pooled[-2], *first.pooled], dtype=np.float64))
     pairs = zip(seen[::2], seen[1::2], strict=True)
     return [np.concatenate([made[:3], undone[:3], made[3:] - undone[3:]]) for made, undone in pairs]
 

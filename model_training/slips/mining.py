@@ -29,7 +29,7 @@ from ccbert_hook.history.labels import is_usual_size
 from ccbert_hook.results import Candidate
 from ccbert_hook.syntax.tokens import symbols_of, without_comments
 from ccbert_hook.syntax.tree import ParsedSource
-from model_training.slips.planting import KINDS, slips_in
+from model_training.corpus.planting import slips_in
 from model_training.slips.table import ELSEWHERE, MENDS, NEAR, REAL_FIX, UNTOUCHED, Table, Trial, as_table
 from model_training.slips.trials import PlantedSources, candidates_with, edited, is_near, lines_of_slip
 
@@ -85,7 +85,7 @@ def _trials(repository: Repository, sources: PlantedSources, wanted: Wanted) -> 
             size <= _MAX_LINES_FOR_SLIPS
             and sum(len(one.new.text) for one in snapshot.files) <= _MAX_CHARACTERS_FOR_SLIPS
         )
-        kinds = {kind for kind in KINDS if is_small and done[kind] < wanted.slips}
+        kinds = {kind for kind in _SEEN_BY if is_small and done[kind] < wanted.slips}
         for kind, slip in slips_in(snapshot.files, kinds, Random(change.id)):
             done[kind] += 1
             planted, proposers = edited(slip.file.old, slip.planted), _SEEN_BY[kind]

@@ -20,8 +20,8 @@ class PlantedSources(Sources):
 
     planted: ParsedSource | None = None
 
-    def read(self, name: str, path: str, language: str | None = None) -> ParsedSource | None:
-        return self.planted if self.planted and self.planted.path == path else super().read(name, path, language)
+    def read(self, name: str, path: str) -> ParsedSource | None:
+        return self.planted if self.planted and self.planted.path == path else super().read(name, path)
 
 
 def edited(old: ParsedSource, text: str) -> EditedFile:

@@ -28,7 +28,7 @@ _HEADS = ("size_risk", "history_size_risk")
 
 
 @torch.no_grad()
-def logits_without_encoder(network: Network, data: Dataset) -> tuple[Floats, Floats]:
+def logits_by_counts(network: Network, data: Dataset) -> tuple[Floats, Floats]:
     """Of every window: without history, and with it where there is any."""
     windows = np.arange(len(data.windows.lengths))
     parts = [_logits(network, data, some) for some in np.array_split(windows, len(windows) // _WINDOWS_PER_BATCH + 1)]
@@ -62,7 +62,7 @@ class CountsTask:
     def validate(self, network: Network) -> dict[str, float]:
         data, figures = self._held_out, {}
         buggy, repository = data["change.buggy"] == 1, data["change.repository"]
-        for head, logits in zip(_HEADS, logits_without_encoder(network, data), strict=True):
+        for head, logits in zip(_HEADS, logits_by_counts(network, data), strict=True):
             risks = -np.expm1(-np.bincount(data["window.change"], hazard(np, logits.astype(np.float64))))
             merits = [selection_score(buggy[repository == one], risks[repository == one]) for one in set(repository)]
             figures[f"auc_{head}"] = float(np.mean(merits))
@@ -73,7 +73,7 @@ def _logits(network: Network, data: Dataset, windows: Indexes) -> Tensor:
     """A row for each of the heads."""
     measures, facts = data.counts(windows)
     with torch.autocast(measures.device.type, enabled=False):  # so small a network gains nothing from bfloat16
-        return torch.stack([network.risk_without_encoder(measures, known) for known in (None, facts)])
+        return torch.stack([network.risk_by_counts(measures, known) for known in (None, facts)])
 
 
 def fit_counts_heads(data: Dataset, held_out: Dataset, start: Bundle, out: Path, device: str, seed: int) -> Weights:

@@ -1,17 +1,20 @@
 """Which windows the encoder is fine-tuned on, and what it should say of each.
 
 Most windows are plainly harmless, and teach it nothing. So each is drawn about as often as the counts alone suspect
-it, and the loss is corrected for that (local case-control sampling).
+it, and the loss is corrected for that (local case-control sampling). A commit's windows come in one batch, so that
+its lines can be ranked.
 """
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from ccbert_hook.model.network import Network
 from ccbert_hook.model.risk import Floats, sigmoid
+from model_training.batches import Indexes, first_members, members
 from model_training.dataset import Dataset
-from model_training.tasks.commit_labels import window_labels
-from model_training.tasks.counts import logits_without_encoder
+from model_training.tasks.commit_labels import mixed_labels
+from model_training.tasks.counts import logits_by_counts
 
 _YEAR_SECONDS = 365 * 24 * 3600
 _CLEAN_PER_BUGGY = 1.5
@@ -28,14 +31,14 @@ class Draws:
         labelled, small = data.labelled[data["window.change"]], data.per_window("change.is_small")
         is_fix, is_backwards = data.per_window("change.is_fix"), data.per_window("change.is_backwards")
         is_committed = data.per_window("change.mutation") == 0
-        self.examples = np.flatnonzero((labelled | small) & data.trainable_windows)
+        self.windows = np.flatnonzero((labelled | small) & data.trainable_windows)
 
         # How often code is blamed, or a commit is called a fix, differs by project and year with their habits of
         # writing messages. Offsets absorb that, so that the encoder gains nothing by recognising a project.
         year = data.per_window("change.time") // _YEAR_SECONDS
         _, period = np.unique(year * len(data.repositories) + data.per_window("change.repository"), False, True)
-        label = window_labels(data)
-        logits = dict(zip(("risk", "history_risk"), logits_without_encoder(counts_heads, data), strict=True))
+        label = mixed_labels(data, "window")
+        logits = dict(zip(("risk", "history_risk"), logits_by_counts(counts_heads, data), strict=True))
         offsets = {head: _offsets(period, label, labelled * sigmoid(logit)) for head, logit in logits.items()}
         forwards = small & is_committed & ~is_backwards
         unfix_offset = _offsets(period, forwards & is_fix, forwards * is_fix[forwards].sum() / max(forwards.sum(), 1))
@@ -46,10 +49,15 @@ class Draws:
             _OF_ORDINARY,
         ) / np.sqrt(np.bincount(data["window.change"])[data["window.change"]])
         for_risk = labelled * _CLEAN_PER_BUGGY * sigmoid(logits["history_risk"] + offsets["history_risk"])
-        if_clean = np.maximum(for_unfix, for_risk).clip(min(_WINDOWS_DRAWN_BLIND / len(self.examples), 1), 1)
-        self.chances = np.where(label > 0, 1, if_clean)[self.examples]
+        if_clean = np.maximum(for_unfix, for_risk).clip(min(_WINDOWS_DRAWN_BLIND / len(self.windows), 1), 1)
+        self.chances = np.where(label > 0, 1, if_clean)[self.windows]
+        self.commits, owner = np.unique(data["window.change"][self.windows], return_inverse=True)
+        self.commit_chances = np.bincount(owner, self.chances).clip(max=1).astype(np.float64)
+        self._chances_in_commit = self.chances / self.commit_chances[owner]
+        self._first_windows = first_members(np.bincount(owner))
 
         targets = {f"{head}_offset": offset - np.log(if_clean) for head, offset in offsets.items()} | {
+            "chance": np.where(label > 0, 1, if_clean),
             "buggy": label,
             # A window that is only partly buggy is always drawn, so its clean part counts for less.
             "clean": labelled * (1 - label) * np.where(label > 0, if_clean, 1),
@@ -62,7 +70,13 @@ class Draws:
         }
         self._targets = {name: data.windows.to_device(values.astype(np.float32)) for name, values in targets.items()}
 
-    def targets(self, windows: np.ndarray) -> dict[str, Tensor]:
+    def windows_of(self, commits: Indexes) -> Indexes:
+        """A fresh draw, and never none. The commits are places in `self.commits`."""
+        rows, _ = members(self._first_windows, commits)
+        luck = torch.rand(len(rows)).numpy() / self._chances_in_commit[rows]
+        return np.asarray(self.windows[rows[(luck < 1) | (luck == luck.min())]])
+
+    def targets(self, windows: Indexes) -> dict[str, Tensor]:
         rows = self.data.windows.to_device(windows)
         return {name: values[rows] for name, values in self._targets.items()}
 

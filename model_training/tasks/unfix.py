@@ -31,7 +31,7 @@ class _UnfixTask:
     def __init__(self, draws: Draws, encoder: Network, seed: int) -> None:
         sorts = one_hunk_changes(draws.data)
         del sorts["mended_flipped_condition"]
-        windows = drawn(draws.examples, draws.chances, (seed + 1, 0))
+        windows = drawn(draws.windows, draws.chances, (seed + 1, 0))
         windows = windows[np.any(list(sorts.values()), axis=0)[draws.data["window.change"][windows]]]
         self._vectors, self._targets = frozen_vectors(encoder, draws.data.windows, windows), draws.targets(windows)
         self.examples, self.lengths = np.arange(len(windows)), np.zeros(len(windows), dtype=np.intp)

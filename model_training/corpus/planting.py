@@ -266,6 +266,10 @@ def _dropped(pattern: re.Pattern[str], files: _Files) -> Iterator[Slip]:
     return (Slip(file, *match.span(), "") for file in files for match in _added(file, pattern))
 
 
+def _wrong_conditions(files: _Files) -> Iterator[Slip]:
+    return (Slip(file, *sign.span(), _SIGNS[sign[0]], 0.2) for file in files for sign in _added(file, _SIGN))
+
+
 _PLANTERS: dict[str, Callable[[_Files], Iterator[Slip]]] = {
     "stale-use": _stale_uses,
     "missed-place": _missed_places,
@@ -277,5 +281,5 @@ _PLANTERS: dict[str, Callable[[_Files], Iterator[Slip]]] = {
     "dropped-handling": _dropped_handling,
     "dropped-await": partial(_dropped, _AWAIT),
     "dropped-release": partial(_dropped, _RELEASE),
+    "wrong-condition": _wrong_conditions,
 }
-KINDS = list(_PLANTERS)
