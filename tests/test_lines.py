@@ -1,4 +1,4 @@
-"""Training on lines: their labels, their ranking, and the slips that the encoder learns to find."""
+"""Training on lines: their ranking, and the slips that the encoder learns to find."""
 
 import json
 import random
@@ -95,20 +95,6 @@ def mined(repo, **wanted):
     with closing(Repository(repo.path)) as repository:
         examples = mining.mine(repository, mining.Wanted(**wanted))
         return [one for one in examples if not (one.is_backwards or one.mutation)]
-
-
-@pytest.mark.parametrize("names_the_first", [False, True])
-def test_guilt_follows_the_share_of_lines_unless_a_trailer_names_the_culprit(repo, names_the_first):
-    first = repo.commit({"a.py": "a = f(1)\n"})
-    repo.commit({"a.py": "a = f(1)\nb = f(2)\nc = f(3)\nd = f(4)\n"})
-    trailer = f"\n\nFixes: {first[:12]}" * names_the_first
-    repo.commit({"a.py": "a = g(1, 0)\nb = h(2)\nc = i(3)\nd = j(4)\n"}, f"Fix a crash{trailer}")
-    with closing(Repository(repo.path)) as repository, mining.scratch_past(repository) as past:
-        older, *newer = (chance for _, chance in sorted(mining.guilt_within(past, 30).items()))
-    if names_the_first:
-        assert (older, newer) == (1, [])
-    else:
-        assert len(newer) == 3 and 0 < older < 0.5 < min(newer) < 1
 
 
 def test_training_repository_is_sampled_but_keeps_every_small_fix(tmp_path, monkeypatch):

@@ -111,6 +111,9 @@ def test_finetuning_starts_from_the_shipped_encoder(trained):
     train(trained, "corpus --repos repos.csv --clones clones --out ours")
     train(trained, "finetune defect --data ours --out tuned --steps 1 --batch-size 4")
     config = json.loads((trained.path / "tuned/config.json").read_text())
+    assert config["architecture"]["reads_surroundings"]
+    train(trained, "evaluate --repos repos.csv --clones clones --data ours")  # which leaves the shards to train on
+    assert Dataset.of_role(open_corpus(trained.path / "ours"), "train", "cpu")["unit.usage"].any()
     assert config["architecture"]["width"] == PRESETS["compact"].architecture.width
     assert {"curl/curl", "toy/one"} <= config["seen"].keys()
     assert "toy/three" not in config["seen"]

@@ -12,17 +12,6 @@ DAY = 24 * 3600
 _MAX_HUNKS, _MAX_ADDED_LINES = 100, 2999
 
 
-class Fix(NamedTuple):
-    commit: PastCommit
-    named: list[PastCommit]  # by its message
-    erased: list[int]  # the origins of the lines that it rewrote
-    nearby: list[int]  # and of those around them
-
-    def lines_of(self, commit: PastCommit) -> tuple[set[int], ...]:
-        """Those of the two kinds that the commit wrote."""
-        return tuple({one for one in side if commit_of(one) == commit.number} for side in (self.erased, self.nearby))
-
-
 class Blame(NamedTuple):
     fix: PastCommit
     culprit: PastCommit
@@ -34,10 +23,11 @@ def blames(past: Past, trust_messages: bool = True) -> Iterator[Blame]:
 
     If it only added lines, it blames the commit that wrote most of those around them.
     """
-    for fix in fixes_in(past):
-        for culprit in (fix.named if trust_messages else []) or _wrote_most(past, fix.erased or fix.nearby):
-            erased, nearby = fix.lines_of(culprit)
-            yield Blame(fix.commit, culprit, erased or nearby)
+    for fix, named, erased, nearby in _fixes(past):
+        culprits = _named(past, fix, named) if trust_messages else []
+        for culprit in culprits or _wrote_most(past, erased or nearby):
+            own = ({origin for origin in side if commit_of(origin) == culprit.number} for side in (erased, nearby))
+            yield Blame(fix, culprit, next(filter(None, own), set()))
 
 
 def blames_within(past: Past, horizon_days: int) -> dict[str, list[Blame]]:
@@ -53,7 +43,7 @@ def rewritten_within(past: Past, horizon_days: int) -> set[int]:
     """A looser label: the origin of every line that a fix rewrote, whichever commit it blames."""
     return {
         origin
-        for fix, _, erased, _ in fixes_in(past)
+        for fix, _, erased, _ in _fixes(past)
         for origin in erased
         if fix.time - past.index.commit(commit_of(origin)).time <= horizon_days * DAY
     }
@@ -73,15 +63,15 @@ def lines_added(files: Sequence[FileChange]) -> int:
     return sum(hunk.count(ADDED) for file in files for hunk in file.hunks)
 
 
-def fixes_in(past: Past) -> Iterator[Fix]:
+def _fixes(past: Past) -> Iterator[tuple[PastCommit, list[str], list[int], list[int]]]:
+    """Each with the hashes that it names, and the origins of the lines that it erased and of those around them."""
     database = past.index.database
     for number, named in database.execute("SELECT number, culprits FROM commits WHERE is_fix").fetchall():
         if past.counts(number):
             edits = database.execute("SELECT erased, nearby FROM edits WHERE number = ?", (number,)).fetchall()
             origins = ([past.true_origin(origin) for edit in edits for origin in unpack(edit[side])] for side in (0, 1))
             erased, nearby = ([origin for origin in side if origin != UNKNOWN] for side in origins)
-            commit = past.index.commit(number)
-            yield Fix(commit, _named(past, commit, named.split()), erased, nearby)
+            yield past.index.commit(number), named.split(), erased, nearby
 
 
 def _named(past: Past, fix: PastCommit, short_ids: list[str]) -> list[PastCommit]:

@@ -44,6 +44,9 @@ def build_corpus(
     To evaluate a bundle, changes are encoded just as it reads them, and the corpus's other sources are kept.
     """
     started = _started(folder, model)
+    exact = model.architecture if to_evaluate and isinstance(model, Bundle) else None
+    if started and exact not in (None, started.architecture) and set(started.roles.values()) - {"unseen"}:
+        return build_corpus(sources, clones, folder / "evaluation", model, to_evaluate)  # its shards are for training
     (folder / "mined").mkdir(parents=True, exist_ok=True)
     mined: dict[str, list[Path]] = {}
     parts = {}
@@ -63,12 +66,8 @@ def build_corpus(
     corpus = started or _describe(
         folder, model, [path for name in mined if roles[name] == "train" for path in mined[name]]
     )
-    read_as = with_surroundings(corpus.architecture)
-    if to_evaluate and isinstance(model, Bundle):
-        read_as = model.architecture
+    read_as = exact or with_surroundings(corpus.architecture)
     if read_as != corpus.architecture:
-        if to_evaluate and set(corpus.roles.values()) - {"unseen"}:
-            raise _for_another_model(folder)
         shutil.rmtree(folder / "shards", ignore_errors=True)
     elif to_evaluate:
         roles, parts = corpus.roles | roles, corpus.parts | parts
@@ -145,12 +144,8 @@ def _started(folder: Path, model: Bundle | str) -> Corpus | None:
         return None
     corpus = open_corpus(folder)
     if not (corpus.is_for(model) if isinstance(model, Bundle) else corpus.preset == model):
-        raise _for_another_model(folder)
+        raise CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
     return corpus
-
-
-def _for_another_model(folder: Path) -> CcbertError:
-    return CcbertError(f"{folder} holds a corpus for another model; choose another folder.")
 
 
 def _describe(folder: Path, model: Bundle | str, training: Sequence[Path]) -> Corpus:

@@ -32,7 +32,6 @@ class Example:
     blamed: list[list[int]] | None = None  # indexes of the lines that a fix blames this commit for
     rewritten: list[list[int]] | None = None  # and of all that a fix rewrote
     facts: Facts | None = None  # None also where the hook would score without history
-    guilt: list[list[tuple[int, float]]] | None = None  # indexes of lines, each with the chance that it caused a bug
     surroundings: list[Surroundings] = field(default_factory=list)  # none if they were not mined
     repair: Repair | None = None  # of a planted slip, which has one hunk
 

@@ -30,11 +30,9 @@ def from_format_3(shard: dict[str, NDArray[Any]], vocabulary: Vocabulary) -> dic
         "unit.surprise": unknown,
         "unit.line": numbers,
         "window.lines": lines,
-        "window.guilt": shard["window.blamed"].astype(np.float16),
         "window.slip": np.full(len(lengths), NO_SLIP),
         "window.repair": np.zeros(len(lengths), dtype=np.uint16),
         "line.characters": np.bincount(line, np.array(list(map(len, pieces)))[tokens] * ~is_break),
         "line.blamed": blamed,
         "line.rewritten": rewritten,
-        "line.guilt": blamed.astype(np.float16),
     }

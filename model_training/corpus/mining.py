@@ -21,7 +21,6 @@ from ccbert_hook.history.labels import Blame, blames_within, is_usual_size, matu
 from ccbert_hook.history.past import Index, Past, PastCommit
 from ccbert_hook.history.provenance import commit_of
 from model_training.corpus.examples import Example, is_small
-from model_training.corpus.guilt import guilt_within
 from model_training.corpus.mutations import mutants_of
 from model_training.corpus.slipping import Planter
 
@@ -47,7 +46,7 @@ def mine_clone(clone: Path, role: str) -> Iterator[Example]:
 
 
 @contextmanager
-def scratch_past(repository: Repository, fix_pattern: str = "") -> Iterator[Past]:
+def _scratch_past(repository: Repository, fix_pattern: str = "") -> Iterator[Past]:
     """Of HEAD. The index is a scratch one, so the clone is left as it is."""
     with TemporaryDirectory() as scratch, closing(Index(database.create(Path(scratch, "history"), 0))) as index:
         head = require_head(repository.git)
@@ -56,7 +55,7 @@ def scratch_past(repository: Repository, fix_pattern: str = "") -> Iterator[Past
 
 
 def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
-    with scratch_past(repository, wanted.fix_pattern) as past:
+    with _scratch_past(repository, wanted.fix_pattern) as past:
         labels, planter = _Labels(past, wanted.horizon_days), Planter()
         chosen = _chosen(repository, past, wanted)
         sample = _sample(chosen, labels.suspected) if wanted.role == "train" else set(chosen)
@@ -87,14 +86,12 @@ class _Labels:
         self._index = past.index
         self._blames = blames_within(past, horizon_days)
         self._rewritten = rewritten_within(past, horizon_days)
-        self._guilt = guilt_within(past, horizon_days)
         self.suspected = {*map(commit_of, self._rewritten), *(one[0].culprit.number for one in self._blames.values())}
 
     def mark(self, example: Example, change: Change) -> None:
-        origins, guilt = list(_origins_of_added(change, self._index.past([change.id]))), self._guilt
+        origins = list(_origins_of_added(change, self._index.past([change.id])))
         example.blamed = [_blamed(of_hunk, self._blames.get(change.id, [])) for of_hunk in origins]
         example.rewritten = [[at for at in of_hunk if of_hunk[at] in self._rewritten] for of_hunk in origins]
-        example.guilt = [[(at, round(guilt[one], 3)) for at, one in its.items() if one in guilt] for its in origins]
 
 
 def _sample(commits: Sequence[PastCommit], suspected: Collection[int]) -> set[PastCommit]:

@@ -30,14 +30,12 @@ _TYPES: dict[str, type] = {
     "window.hunk": np.int32,
     "window.blamed": np.bool_,
     "window.rewritten": np.bool_,
-    "window.guilt": np.float16,
     "window.lines": np.uint8,
     "window.slip": np.int16,
     "window.repair": np.uint16,
     "line.characters": np.uint16,
     "line.blamed": np.bool_,
     "line.rewritten": np.bool_,
-    "line.guilt": np.float16,
     "hunk.change": np.int32,
     "hunk.added": np.int32,
     "hunk.changed_lines": np.int32,
@@ -116,7 +114,6 @@ def _add(
     facts = as_input(example.facts or np.zeros((len(hunks), len(FACTS))))
     for position, encoded in enumerate(hunks):
         blamed, rewritten = (set(lines[position] if lines else ()) for lines in (example.blamed, example.rewritten))
-        guilt = dict(example.guilt[position]) if example.guilt else dict.fromkeys(blamed, 1.0)
         for window in encoded.windows:
             number, lines = next(numbers), set(window.units.line.tolist())
             stored = window if number in kept else Window(window.units[:0], window.measures, [])
@@ -126,7 +123,6 @@ def _add(
                 hunk=columns.count("hunk.change"),
                 blamed=not blamed.isdisjoint(lines),
                 rewritten=not rewritten.isdisjoint(lines),
-                guilt=max((guilt[line] for line in lines & guilt.keys()), default=0),
                 lines=len(stored.written),
                 slip=slip,
                 repair=repair,
@@ -136,7 +132,6 @@ def _add(
                 characters=(len(encoded.code.code[line]) for line in stored.written),
                 blamed=(line in blamed for line in stored.written),
                 rewritten=(line in rewritten for line in stored.written),
-                guilt=(guilt.get(line, 0) for line in stored.written),
             )
         sizes = {"added": encoded.hunk.count(ADDED), "changed_lines": encoded.hunk.changed_lines}
         columns.add_row("hunk", change=change, facts=facts[position], **sizes)

@@ -98,7 +98,9 @@ def pretrain(
     weights = initial_weights(shapes, bundle_weights(start, device) if start else {}, device, schedule.seed)
     best = train(task, architecture, weights, schedule, out, compiled)
     bundle = Bundle(out.resolve().name, architecture, corpus.load_vocabulary(), for_bundle(best, shapes), None, {})
-    bundle = corpus.seen_by(replace(bundle, seen=start.seen, landmarks=start.landmarks) if start else bundle)
+    if start:
+        bundle = replace(bundle, seen=start.seen, landmarks=start.landmarks, ranker=start.ranker)
+    bundle = corpus.seen_by(bundle)
     if processes.is_first():
         bundle.save(out)
         draw_validation_curve(out)

@@ -11,13 +11,11 @@ from ccbert_hook.model.risk import Floats, hazard, risk_logit
 from model_training.batches import Indexes, first_members, members
 from model_training.dataset import Dataset
 
-# Blaming one commit for each fix is the surer label, and blaming every rewritten line the fuller one.
-LABEL_SHARES = {"blamed": 0.75, "rewritten": 0.25, "guilt": 0.0}
+_REWRITTEN_SHARE = 0.25
 
 
-def mixed_labels(data: Dataset, table: str, rows: Indexes | slice = slice(None)) -> Floats:
-    """Of lines or of windows."""
-    return np.sum([share * data[f"{table}.{name}"][rows].astype(np.float64) for name, share in LABEL_SHARES.items()], 0)
+def window_labels(data: Dataset) -> Floats:
+    return mixed_labels(data["window.blamed"], data["window.rewritten"])
 
 
 class Commits(NamedTuple):
@@ -45,10 +43,17 @@ class CommitLabels:
     def __init__(self, data: Dataset) -> None:
         self._data = data
         self._first_windows = first_members(np.bincount(data["window.change"]))
-        self._of_windows = mixed_labels(data, "window")
-        self._of_commits = np.maximum.reduceat(self._of_windows, self._first_windows[:-1])
+        self._of_windows = window_labels(data)
+        self._of_commits = mixed_labels(
+            *(np.bincount(data["window.change"], data[f"window.{label}"]) > 0 for label in ("blamed", "rewritten"))
+        )
 
     def gathered(self, commits: Indexes) -> Commits:
         windows, place = members(self._first_windows, commits)
         columns = self._of_commits[commits], self._of_windows[windows], self._data["change.has_facts"][commits]
         return Commits(windows, place, *(self._data.windows.to_device(one.astype(np.float32)) for one in columns))
+
+
+def mixed_labels(blamed: np.ndarray, rewritten: np.ndarray) -> Floats:
+    """Blaming one commit for each fix is the surer label, and blaming every rewritten line the fuller one."""
+    return np.asarray((1 - _REWRITTEN_SHARE) * blamed + _REWRITTEN_SHARE * rewritten)

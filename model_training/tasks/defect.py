@@ -30,9 +30,9 @@ from model_training.tasks.line_ranking import LineRanking
 from model_training.tasks.unfix import with_unfix_refitted
 from model_training.window_store import partly_as_patches
 
-_HEAD_SPEED, _WORDS_SPEED, _HASHED_SPEED = 5.0, 10.0, 10.0
+_HEAD_SPEED, _WORDS_SPEED, _HASHED_SPEED = 5.0, 10.0, 3.0  # most hashed weights are seen seldom, and soon overfit
 _KIND_WEIGHT = 0.4
-_RANKING_WEIGHT = 1.0
+_RANKING_WEIGHT = 3.0
 _VALIDATION_BATCHES, _VALIDATION_BATCH_SIZE = 64, 128
 
 

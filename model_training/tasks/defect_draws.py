@@ -13,7 +13,7 @@ from ccbert_hook.model.network import Network
 from ccbert_hook.model.risk import Floats, sigmoid
 from model_training.batches import Indexes, first_members, members
 from model_training.dataset import Dataset
-from model_training.tasks.commit_labels import mixed_labels
+from model_training.tasks.commit_labels import window_labels
 from model_training.tasks.counts import logits_by_counts
 
 _YEAR_SECONDS = 365 * 24 * 3600
@@ -37,7 +37,7 @@ class Draws:
         # writing messages. Offsets absorb that, so that the encoder gains nothing by recognising a project.
         year = data.per_window("change.time") // _YEAR_SECONDS
         _, period = np.unique(year * len(data.repositories) + data.per_window("change.repository"), False, True)
-        label = mixed_labels(data, "window")
+        label = window_labels(data)
         logits = dict(zip(("risk", "history_risk"), logits_by_counts(counts_heads, data), strict=True))
         offsets = {head: _offsets(period, label, labelled * sigmoid(logit)) for head, logit in logits.items()}
         forwards = small & is_committed & ~is_backwards
@@ -50,14 +50,15 @@ class Draws:
         ) / np.sqrt(np.bincount(data["window.change"])[data["window.change"]])
         for_risk = labelled * _CLEAN_PER_BUGGY * sigmoid(logits["history_risk"] + offsets["history_risk"])
         if_clean = np.maximum(for_unfix, for_risk).clip(min(_WINDOWS_DRAWN_BLIND / len(self.windows), 1), 1)
-        self.chances = np.where(label > 0, 1, if_clean)[self.windows]
+        chances = np.where(label > 0, 1, if_clean)
+        self.chances = chances[self.windows]
         self.commits, owner = np.unique(data["window.change"][self.windows], return_inverse=True)
         self.commit_chances = np.bincount(owner, self.chances).clip(max=1).astype(np.float64)
         self._chances_in_commit = self.chances / self.commit_chances[owner]
         self._first_windows = first_members(np.bincount(owner))
 
         targets = {f"{head}_offset": offset - np.log(if_clean) for head, offset in offsets.items()} | {
-            "chance": np.where(label > 0, 1, if_clean),
+            "chance": chances,
             "buggy": label,
             # A window that is only partly buggy is always drawn, so its clean part counts for less.
             "clean": labelled * (1 - label) * np.where(label > 0, if_clean, 1),

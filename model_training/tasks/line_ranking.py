@@ -1,4 +1,4 @@
-"""The loss that puts the lines that needed a fix first among their commit's."""
+"""The loss that puts a line that needed a fix first among its commit's."""
 
 import numpy as np
 import torch
@@ -9,8 +9,7 @@ from model_training.batches import Indexes
 from model_training.dataset import Dataset
 from model_training.tasks.commit_labels import mixed_labels
 
-_LEAST_LOGIT = -30  # or a commit's total could round to nothing
-ANY = False
+_LEAST_LOGIT, _LEAST_HAZARD = -30, 1e-12  # or a logarithm could be taken of nothing
 
 
 class LineRanking:
@@ -19,24 +18,22 @@ class LineRanking:
     def __init__(self, data: Dataset, windows: Indexes, chances: Tensor) -> None:
         lines, places = data.lines_of(windows)
         commits = np.unique(data["window.change"][windows], return_inverse=True)[1][places]
-        labels, most = mixed_labels(data, "line", lines), np.zeros(len(windows))
-        np.maximum.at(most, commits, labels)
-        # A commit counts as much as its guiltiest line, however many were rewritten.
-        weights = labels * (most / np.bincount(commits, labels, len(most)).clip(1e-6))[commits]
-        self._windows, self._commits = map(data.windows.to_device, (places, commits))
-        self._weights = data.windows.to_device(weights.astype(np.float32))
-        self._stands_for = -chances.log()
-        self._most, self._rel = (
-            data.windows.to_device(x.astype(np.float32)) for x in (most, labels / most.clip(1e-6)[commits])
+        labels, weights = (
+            mixed_labels(data["line.blamed"][lines], data["line.rewritten"][lines]),
+            np.zeros(len(windows)),
         )
+        np.maximum.at(weights, commits, labels)  # a commit counts as much as its surest line
+        guilt = labels / weights.clip(_LEAST_HAZARD)[commits]
+        self._windows, self._commits = map(data.windows.to_device, (places, commits))
+        self._weights, self._guilt = (data.windows.to_device(one.astype(np.float32)) for one in (weights, guilt))
+        self._chances = chances
 
     def loss(self, window_logits: Tensor, log_shares: Tensor) -> Tensor:
-        """Cross-entropy, when a commit's hazard is shared among its lines as the hook shares it."""
-        scores = (hazard(torch, window_logits.clamp(min=_LEAST_LOGIT)).log() + self._stands_for)[
-            self._windows
-        ] + log_shares
-        totals = torch.zeros_like(window_logits).index_add(0, self._commits, scores.exp())
-        if ANY:
-            own = torch.zeros_like(window_logits).index_add(0, self._commits, scores.exp() * self._rel)
-            return (self._most * ((totals + 1e-12).log() - (own + 1e-12).log())).sum() / len(window_logits)
-        return (self._weights * (totals[self._commits].log() - scores)).sum() / len(window_logits)
+        """Minus the log of the share of each commit's hazard that falls on such lines. Any one of them will do."""
+        of_windows: Tensor = hazard(torch, window_logits.clamp(min=_LEAST_LOGIT)) / self._chances
+        of_lines = of_windows[self._windows] * log_shares.exp()
+        of_all, of_guilty = (
+            torch.full_like(of_windows, _LEAST_HAZARD).index_add(0, self._commits, counted).log()
+            for counted in (of_lines, of_lines * self._guilt)
+        )
+        return (self._weights * (of_all - of_guilty)).mean()
