@@ -67,7 +67,7 @@ def build_corpus(
         folder, model, [path for name in mined if roles[name] == "train" for path in mined[name]]
     )
     read_as = exact or with_surroundings(corpus.architecture)
-    if read_as != corpus.architecture:
+    if started and read_as != started.architecture:
         shutil.rmtree(folder / "shards", ignore_errors=True)
     elif to_evaluate:
         roles, parts = corpus.roles | roles, corpus.parts | parts
