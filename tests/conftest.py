@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,15 @@ def isolated_environment(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     for name, value in git_environment(tmp_path_factory.getbasetemp()).items():
         monkeypatch.setenv(name, value)
+
+
+@contextmanager
+def isolated_git(ceiling):
+    """For a fixture that outlives one test, and so runs before `isolated_environment`."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in git_environment(ceiling).items():
+            patch.setenv(name, value)
+        yield
 
 
 def git_environment(ceiling):

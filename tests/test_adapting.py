@@ -6,7 +6,7 @@ import random
 import shutil
 
 import pytest
-from conftest import Folder, git_environment, numbered
+from conftest import Folder, isolated_git, numbered
 from histories import import_commits
 from toy_data import CALLS, train
 
@@ -56,9 +56,7 @@ def with_head_at(repo, commits):
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     """Adapted once, with history still to come on the branch `whole`."""
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in git_environment(tmp_path_factory.getbasetemp()).items():
-            patch.setenv(name, value)
+    with isolated_git(tmp_path_factory.getbasetemp()):
         repo = import_commits(tmp_path_factory.mktemp("adapting") / "repo", history(760))
         repo.git("branch", "whole")
         repo.write({".git/info/exclude": ".ccbert.toml\n", ".ccbert.toml": "horizon_days = 5\n"})

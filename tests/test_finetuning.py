@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from conftest import Folder, git_environment
+from conftest import Folder, isolated_git
 from toy_data import CALLS, import_history, patch_calling, train, train_in_two_processes
 
 from ccbert_hook.api import Model
@@ -39,9 +39,7 @@ def work(tmp_path_factory):
         | {"tool": "developer" if call == "update" else "repairer"}
         for n, call in enumerate(calls[:100])
     ]
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in git_environment(work.path).items():
-            patch.setenv(name, value)
+    with isolated_git(work.path):
         commits = import_history(work.path / "clones/DPDK/dpdk", history).git("rev-list", "--reverse", "HEAD").split()
         labels = "".join(
             f"{commit[:10]},{int(call == 'hazard')}\n" for commit, call in zip(commits, calls, strict=True)

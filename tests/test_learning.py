@@ -8,7 +8,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from conftest import Folder, git_environment, long_source, numbered
+from conftest import Folder, isolated_git, long_source, numbered
 from histories import HOSTILE, START, UNGUARDED, import_commits, sized_history, with_a_fix
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,9 +29,7 @@ from ccbert_hook.policy.settings import Settings
 
 @pytest.fixture(scope="module")
 def learnt_once(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in git_environment(tmp_path_factory.getbasetemp()).items():
-            patch.setenv(name, value)
+    with isolated_git(tmp_path_factory.getbasetemp()):
         repo = import_commits(tmp_path_factory.mktemp("learnt") / "repo", sized_history(lambda lines: lines > 8))
         repo.before = repo.changes("scan", "HEAD~500..HEAD")
         repo.said = repo.ccbert("learn", check=True).stdout

@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import torch
-from conftest import Folder, git_environment
+from conftest import Folder, isolated_git
 from histories import import_commits
 from toy_data import import_history, train
 
@@ -40,9 +40,7 @@ def write_history(path, seed):
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     work = Folder(tmp_path_factory.mktemp("lines"))
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in git_environment(work.path).items():
-            patch.setenv(name, value)
+    with isolated_git(work.path):
         for name in ("one", "two"):
             write_history(work.path / "clones/toy" / name, name)
         work.write({"repos.csv": "repo,role\ntoy/one,train\ntoy/two,validation\n"})

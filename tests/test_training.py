@@ -10,7 +10,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import Folder, git_environment
+from conftest import Folder, isolated_git
 from toy_data import ONE_THREAD, train, train_in_two_processes, write_history
 
 from ccbert_hook.model.bundle import load_bundle
@@ -30,9 +30,7 @@ ROLES = {"toy/one": "train", "toy/two": "validation", "toy/three": "unseen"}
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     work = Folder(tmp_path_factory.mktemp("training"))
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in git_environment(work.path).items():
-            patch.setenv(name, value)
+    with isolated_git(work.path):
         for name in ROLES:
             write_history(work.path / "clones" / name, name)
         work.write({"repos.csv": "repo,role\n" + "".join(f"{name},{role}\n" for name, role in ROLES.items())})

@@ -1,7 +1,7 @@
 """Builds the hook's own index of a repository's history, and labels the lines that later fixes blame."""
 
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -45,17 +45,12 @@ def mine_clone(clone: Path, role: str) -> Iterator[Example]:
         yield from mine(repository, Wanted(role=role))
 
 
-@contextmanager
-def _scratch_past(repository: Repository, fix_pattern: str = "") -> Iterator[Past]:
-    """Of HEAD. The index is a scratch one, so the clone is left as it is."""
+def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
+    """The index is a scratch one, so the clone is left as it is."""
     with TemporaryDirectory() as scratch, closing(Index(database.create(Path(scratch, "history"), 0))) as index:
         head = require_head(repository.git)
-        index_commits(index, repository, unknown_commits(repository.git, [head], index)[0], fix_pattern)
-        yield index.past([head])
-
-
-def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
-    with _scratch_past(repository, wanted.fix_pattern) as past:
+        index_commits(index, repository, unknown_commits(repository.git, [head], index)[0], wanted.fix_pattern)
+        past = index.past([head])
         labels, planter = _Labels(past, wanted.horizon_days), Planter()
         chosen = _chosen(repository, past, wanted)
         sample = _sample(chosen, labels.suspected) if wanted.role == "train" else set(chosen)
@@ -66,7 +61,7 @@ def mine(repository: Repository, wanted: Wanted) -> Iterator[Example]:
                 continue
             example = Example.of(commit.id, commit.time, change.files, is_fix=bool(commit.is_fix))
             if commit in sample and not repository.cut_off:
-                example.facts = facts_of(change, past.index.past(change.parents))
+                example.facts = facts_of(change, index.past(change.parents))
             if commit in sample and commit.time < mature_before(past.time, wanted.horizon_days):
                 labels.mark(example, change)
             yield example
